@@ -1,0 +1,192 @@
+"""Every option, declared once. The flags, the YAML keys and the Python arguments all come from here."""
+
+import codecs
+import os
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from platformdirs import user_cache_dir
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from noisecli.errors import InputError
+
+SAMPLES_FOLDER = "downloaded-samples"
+
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+# A path. The Python API also takes the content itself, as an array or a DataFrame.
+PathOrData = Any
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def option(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    panel: ClassVar[str] = "General"
+
+    seed: int = option(0, "Seed for everything random.", ge=0, lt=2**32)
+
+    @classmethod
+    def parse(cls, values: dict[str, Any]) -> Self:
+        """Validate, and word any fault in terms of the flags."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not fault["loc"]:
+            raise InputError(message)
+        name = str(fault["loc"][0])
+        if fault["type"] == "missing":
+            raise InputError(f"{flag(name)} is required.")
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(name, cls.model_fields, 1)
+            hint = f"Did you mean {near[0].replace('_', '-')}?" if near else "See --help for the options."
+            raise InputError(f"Unknown option {name!r}. {hint}")
+        raise InputError(f"{flag(name)} cannot be {fault['input']!r}: {message}.")
+
+    def input_paths(self) -> list[Path]:
+        """The files that options name, which no output may touch."""
+        names = [name for name, field in type(self).model_fields.items() if field.annotation is PathOrData]
+        return [Path(value) for name in names if isinstance(value := getattr(self, name), str | Path)]
+
+
+class Caching(Options):
+    panel: ClassVar[str] = "Features and hardware"
+
+    cache_dir: Path | None = option(None, "The cache's folder. Default: $NOISECLI_CACHE, or the user's cache.")
+
+    @property
+    def cache_folder(self) -> Path:
+        return Path(self.cache_dir or os.environ.get("NOISECLI_CACHE") or user_cache_dir("noisecli")).expanduser()
+
+
+class Reading(Caching):
+    panel: ClassVar[str] = "Reading DATA"
+
+    labels: PathOrData = option(None, "A file of labels that replace DATA's, in row order or keyed by id.")
+    label_column: str | None = option(None, "Default: the one called label, class, target or category.")
+    text_column: Names = option([], "A column of text to use. Repeat for several.")
+    image_column: str | None = option(None, "The column of image paths.")
+    feature_column: Names = option([], "Use this column, and no unnamed ones. Repeat; * means all the rest.")
+    ignore_column: Names = option([], "A column to leave out. Repeat for several.")
+    id_column: str | None = option(None, "The column that names each row. Default: its position from 0.")
+    image_root: Path | None = option(None, "Where image paths start. Default: the table's folder.")
+    label_case: Literal["keep", "merge"] | None = option(None, "Whether Cat and cat are two classes or one.")
+    encoding: str = option("utf-8", "The encoding of text files.")
+    delimiter: str | None = option(None, "The separator of a CSV file. Default: found from the file.")
+    decimal: Literal[".", ","] | None = option(None, "The decimal mark, where the numbers leave it open.")
+    date_order: Literal["dmy", "mdy"] | None = option(None, "Day or month first, where the dates leave it open.")
+    sheet: str | None = option(None, "The sheet of a workbook. Default: the first with a label column.")
+    skip_bad: bool = option(False, "Leave out images that cannot be read, and list them.")
+
+    @field_validator("encoding")
+    @classmethod
+    def known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError("it should be a text encoding such as utf-8, cp1252 or utf-16") from None
+        return codecs.lookup(name).name
+
+    @field_validator("delimiter")
+    @classmethod
+    def one_character(cls, text: str | None) -> str | None:
+        text = "\t" if text in ("tab", "\\t") else text
+        if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n'):
+            raise ValueError("it should be one ASCII character, or the word tab")
+        return text
+
+
+class Encoding(Caching):
+    panel: ClassVar[str] = "Features and hardware"
+
+    encoder: str = option("auto", "A timm or sentence-transformers name, a local folder, or none.")
+    image_size: int | None = option(None, "The side, in pixels, at which images are read.", ge=16, le=1024)
+    device: str = option("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+
+
+class Learning(Options):
+    panel: ClassVar[str] = "Model and optimiser"
+
+    model: Literal["auto", "cnn-mnist", "cnn-cifar", "mlp", "linear"] = option("auto", "The network.")
+    optimizer: Literal["adam", "sgd"] = option("adam", "SGD has momentum 0.9.")
+    lr: float | None = option(None, "The learning rate. Default: suits the model and optimiser.", gt=0)
+    batch_size: int | None = option(None, "Rows per step. Default: 128, or fewer for small data.", ge=1)
+    augment: bool = option(True, "Shift images a little, or add a little noise to features.")
+
+
+class Payoff(Options):
+    panel: ClassVar[str] = "Loss and stopping"
+
+    o: float | None = option(None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1)
+    warmup: int | None = option(None, "Epochs at o = classes before the real payoff. Default: 5.", ge=0)
+    epochs: int | None = option(None, "The most epochs to run. Default: grows as the data shrinks.", ge=1)
+
+
+class Writing(Options):
+    panel: ClassVar[str] = "Output"
+
+    force: bool = option(False, "Replace an earlier output.")
+
+
+class CorruptOptions(Writing, Reading):
+    panel: ClassVar[str] = "Corruption"
+
+    rate: float = option(..., "The share of labels to change.", ge=0, le=1)
+    kind: Literal["symmetric", "pairflip"] = option("symmetric", "To any other class, or to the next one.")
+    out: Path = option(..., "The copy. For images and arrays, a .csv name gets only the labels.")
+
+
+class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
+    panel: ClassVar[str] = "Training"
+
+    loss: Literal["gambler", "ce"] = option("gambler", "The gambler's loss, or cross-entropy.")
+    eps: float | None = option(None, "The CLEAN rate, if known.", gt=0, le=1)
+    noise_rate: float | None = option(None, "The share of wrong labels, 1 - eps, if known.", ge=0, lt=1)
+    stop: Literal["aes", "plateau", "ves", "none"] | None = option(
+        None, "Default: aes with a rate above 0, else plateau; ves for cross-entropy."
+    )
+    average: bool = option(True, "Keep a running average of the weights, not the last ones.")
+    test: PathOrData = option(None, "Held-out DATA to report accuracy on. It never steers training.")
+    truth: PathOrData = option(None, "The true labels, to show clean and corrupt losses. They never steer.")
+    out: Path | None = option(None, "The run folder. Default: a new one under runs/.")
+
+    @property
+    def clean_rate(self) -> float | None:
+        return self.eps if self.noise_rate is None else round(1 - self.noise_rate, 12)
+
+    @model_validator(mode="after")
+    def consistent(self) -> Self:
+        if self.eps is not None and self.noise_rate is not None:
+            raise ValueError("Give --eps or --noise-rate, not both: the noise rate is 1 - eps.")
+        if self.loss != "gambler" and (self.stop == "aes" or self.o or self.warmup):
+            name = "--stop aes" if self.stop == "aes" else "--o" if self.o else "--warmup"
+            raise ValueError(f"{name} belongs to the gambler's loss. Drop it, or use --loss gambler.")
+        if self.stop == "aes" and self.clean_rate is None:
+            raise ValueError("--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau.")
+        return self
+
+
+class TuneOptions(Encoding, Reading, Learning):
+    panel: ClassVar[str] = "Search"
+
+    start: float | None = option(None, "The first payoff to try. Default: just under the class count.", gt=1)
+    tolerance: float | None = option(None, "How closely to pin the critical o. Default: 1% of classes.", ge=1e-4)
+
+
+class EstimateOptions(Encoding, Reading, Learning, Payoff):
+    panel: ClassVar[str] = "Estimate"
+
+    max_noise: float | None = option(None, "Exit 1 unless the rate is surely at or below this.", ge=0, le=1)
+    split: str = option("train", "The split to judge.")
+    sample: int | None = option(None, "Read only this many rows, drawn at random.", ge=20)
+    method: Literal["plateau"] = option("plateau", "Train to the plateau and invert Theorem 1.")
+    plateau_loss: float | None = option(None, "Without DATA: a plateau to invert, with --o.", ge=0)
+    history: PathOrData = option(None, "Without DATA: a run's history.csv to find the plateau in.")

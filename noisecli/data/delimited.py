@@ -1,0 +1,169 @@
+"""CSV and TSV. A copy differs from its source only in the label cells and the dropped rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from noisecli.config import Reading
+from noisecli.data.source import Edit, decode
+from noisecli.data.table import TOP_ROWS, Table, column_names, find_header, label_names, plain, without_empty_rows
+from noisecli.errors import InputError
+
+DELIMITERS = ",\t;|"
+DECIMALS = {",": ".", ";": ","}
+MAX_ROW_BYTES = 8 << 20
+BOM = "\ufeff"
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+
+@dataclass(frozen=True)
+class Record:
+    cells: list[str]
+    start: int
+    end: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(cell.strip() for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    text: str
+    name: str
+    delimiter: str
+    quoted: bool = True
+
+    def records(self, start: int, strict: bool = False) -> Iterator[Record]:
+        """Rows with their places in the text. Slow, so kept for the top rows, faults and copies."""
+        end = start
+
+        def lines() -> Iterator[str]:
+            nonlocal end
+            for line in LINE.finditer(self.text, start):
+                end = line.end()
+                yield line[0]
+
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        begin = start
+        try:
+            for cells in csv.reader(lines(), delimiter=self.delimiter, quoting=quoting, strict=strict):
+                yield Record(cells, begin, end)
+                begin = end
+        except csv.Error as error:
+            cause = "a quote is opened and not properly closed"
+            if "field limit" in str(error):
+                cause += f", or a cell is over the limit of {MAX_ROW_BYTES >> 20} MiB"
+            raise InputError(f"{self.where(begin)}: {cause}. Mend that row.") from None
+
+    def where(self, offset: int) -> str:
+        return f"{self.name}, line {len(LINE.findall(self.text, 0, offset)) + 1}"
+
+    def check(self, header: Record) -> None:
+        """Name the first faulty row, if there is one."""
+        for record in self.records(header.end, strict=True):
+            if len(record.cells) != len(header.cells) and not record.is_empty:
+                raise InputError(
+                    f"{self.where(record.start)}: {len(record.cells)} cells, where the header has "
+                    f"{len(header.cells)}. Mend that row, or quote cells that hold {self.delimiter!r}."
+                )
+
+    def with_cell(self, row: str, index: int, value: str) -> str:
+        mark = re.escape(self.delimiter)
+        cell = (r'(?>"(?:[^"]+|"")*+")?+' if self.quoted else "") + rf"[^{mark}\r\n]*+"
+        found = re.match(rf"(?:{cell}{mark}){{{index}}}({cell})", row)
+        assert found
+        if self.quoted and (found[1].startswith('"') or re.search(rf'["\r\n{mark}]', value)):
+            value = '"' + value.replace('"', '""') + '"'
+        return row[: found.start(1)] + value + row[found.end(1) :]
+
+
+def _find_layout(text: str, name: str, options: Reading) -> tuple[Dialect, Record]:
+    """The delimiter under which the header is best recognised, and most rows are as wide as it."""
+    start = int(text.startswith(BOM))
+    delimiters = options.delimiter or DELIMITERS
+    if hint := re.compile(r"sep=(.)\r?\n").match(text, start):  # Excel's own way to name it
+        start, delimiters = hint.end(), options.delimiter or hint[1]
+    layouts = []
+    for delimiter in delimiters:
+        dialect = Dialect(text, name, delimiter)
+        # Short of the limit on a cell, so that a stray quote cannot end the search.
+        top = Dialect(text[: start + MAX_ROW_BYTES], name, delimiter)
+        records = list(islice(top.records(start), TOP_ROWS))
+        if all(record.is_empty for record in records):
+            continue
+        index, named = find_header([record.cells for record in records], label_names(options.label_column))
+        width = len(records[index].cells)
+        agreeing = Counter(len(record.cells) for record in records[index:])[width]
+        layouts.append(((named, width > 1, agreeing, width), dialect, records[index]))
+    if not layouts:
+        raise InputError(f"{name} is empty.")
+    return max(layouts, key=lambda layout: layout[0])[1:]
+
+
+def _parse(dialect: Dialect, header: Record, names: list[str]) -> dict[str, pa.Array]:
+    body = dialect.text[header.end :].encode()
+    if not body or body.isspace():
+        return {}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(body),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char='"' if dialect.quoted else False,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        dialect.check(header)
+        raise InputError(f"{dialect.name} has a row over the limit of {MAX_ROW_BYTES >> 20} MiB.") from None
+    # Arrow lets a stray quote swallow the rows after it, so cells that span lines get a strict reading.
+    if dialect.quoted and b'"' in body and body.count(b"\n") + (body[-1:] != b"\n") != len(table):
+        dialect.check(header)
+    return without_empty_rows({name: plain(table[name]) for name in names})
+
+
+def parse_delimited(content: bytes, name: str, options: Reading) -> Table:
+    text = decode(content, options.encoding, name)
+    if "\0" in text[:4096]:
+        raise InputError(f"{name} is not {options.encoding} text. If it is UTF-16, pass --encoding utf-16.")
+    dialect, header = _find_layout(text, name, options)
+    names = column_names(header.cells, name)
+    try:
+        columns = _parse(dialect, header, names)
+    except InputError:
+        if dialect.delimiter != "\t":
+            raise
+        # In most TSV files a quote is an ordinary character.
+        dialect = Dialect(text, name, "\t", quoted=False)
+        columns = _parse(dialect, header, names)
+
+    def write(out: Path, label_column: str | None, edit: Edit) -> None:
+        copy, copied = io.StringIO(), 0
+        rows = (row for row in dialect.records(header.end) if not row.is_empty or len(row.cells) == len(names) == 1)
+        for row, label, changed, keep in zip(rows, edit.labels, edit.changed, edit.keep, strict=True):
+            if not keep or (changed and label_column):
+                copy.write(text[copied : row.start])
+                copied = row.end
+                if keep and label_column:
+                    copy.write(dialect.with_cell(text[row.start : row.end], names.index(label_column), label))
+        out.write_bytes((copy.getvalue() + text[copied:]).encode(options.encoding))
+
+    return Table(name, columns, write, DECIMALS.get(dialect.delimiter))
+
+
+def read_delimited(path: Path, options: Reading) -> Table:
+    return parse_delimited(path.read_bytes(), str(path), options)

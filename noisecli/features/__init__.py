@@ -1,0 +1,1 @@
+"""From a Dataset's columns to one array that a model can take."""

@@ -1,0 +1,1 @@
+"""The mathematics of label noise. Nothing here reads a file or trains a network."""

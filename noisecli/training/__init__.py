@@ -1,0 +1,1 @@
+"""Losses, networks, stopping rules, and the one engine that runs them."""
