@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from platformdirs import user_cache_dir
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from noisecli.errors import InputError
 
@@ -56,15 +64,36 @@ class Options(BaseModel):
         names = [name for name, field in type(self).model_fields.items() if field.annotation is PathOrData]
         return [Path(value) for name in names if isinstance(value := getattr(self, name), str | Path)]
 
+    def to_config(self, data: Any) -> dict[str, Any]:
+        """What --config needs to do this again, into a new output. Data held in memory is left out."""
+        values = {"data": data, **{name: value for name, value in self if name not in ("out", "force")}}
+        plain = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
+        return {
+            name.replace("_", "-"): value
+            for name, value in plain.items()
+            if isinstance(value, str | int | float) or (name.endswith("column") and value)
+        }
+
+
+class Showing(Options):
+    """For the command line alone."""
+
+    as_json: bool = Field(False, alias="json")
+    quiet: bool = False
+
 
 class Caching(Options):
     panel: ClassVar[str] = "Features and hardware"
 
-    cache_dir: Path | None = option(None, "The cache's folder. Default: $NOISECLI_CACHE, or the user's cache.")
+    cache_dir: Path | None = option(
+        None, "The cache's folder. Default: $NOISECLI_CACHE, or the user's cache."
+    )
 
     @property
     def cache_folder(self) -> Path:
-        return Path(self.cache_dir or os.environ.get("NOISECLI_CACHE") or user_cache_dir("noisecli")).expanduser()
+        return Path(
+            self.cache_dir or os.environ.get("NOISECLI_CACHE") or user_cache_dir("noisecli")
+        ).expanduser()
 
 
 class Reading(Caching):
@@ -82,7 +111,9 @@ class Reading(Caching):
     encoding: str = option("utf-8", "The encoding of text files.")
     delimiter: str | None = option(None, "The separator of a CSV file. Default: found from the file.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark, where the numbers leave it open.")
-    date_order: Literal["dmy", "mdy"] | None = option(None, "Day or month first, where the dates leave it open.")
+    date_order: Literal["dmy", "mdy"] | None = option(
+        None, "Day or month first, where the dates leave it open."
+    )
     sheet: str | None = option(None, "The sheet of a workbook. Default: the first with a label column.")
     skip_bad: bool = option(False, "Leave out images that cannot be read, and list them.")
 
@@ -121,11 +152,17 @@ class Learning(Options):
     batch_size: int | None = option(None, "Rows per step. Default: 128, or fewer for small data.", ge=1)
     augment: bool = option(True, "Shift images a little, or add a little noise to features.")
 
+    @property
+    def needs_pixels(self) -> bool:
+        return self.model.startswith("cnn")
+
 
 class Payoff(Options):
     panel: ClassVar[str] = "Loss and stopping"
 
-    o: float | None = option(None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1)
+    o: float | None = option(
+        None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1
+    )
     warmup: int | None = option(None, "Epochs at o = classes before the real payoff. Default: 5.", ge=0)
     epochs: int | None = option(None, "The most epochs to run. Default: grows as the data shrinks.", ge=1)
 
@@ -134,6 +171,12 @@ class Writing(Options):
     panel: ClassVar[str] = "Output"
 
     force: bool = option(False, "Replace an earlier output.")
+
+
+class CacheOptions(Caching):
+    panel: ClassVar[str] = "General"
+
+    clear: bool = option(False, "Delete the cached features and downloaded samples.")
 
 
 class CorruptOptions(Writing, Reading):
@@ -162,6 +205,12 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
     def clean_rate(self) -> float | None:
         return self.eps if self.noise_rate is None else round(1 - self.noise_rate, 12)
 
+    @property
+    def stop_rule(self) -> str:
+        return self.stop or (
+            "ves" if self.loss != "gambler" else "aes" if (self.clean_rate or 1) < 1 else "plateau"
+        )
+
     @model_validator(mode="after")
     def consistent(self) -> Self:
         if self.eps is not None and self.noise_rate is not None:
@@ -170,7 +219,9 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
             name = "--stop aes" if self.stop == "aes" else "--o" if self.o else "--warmup"
             raise ValueError(f"{name} belongs to the gambler's loss. Drop it, or use --loss gambler.")
         if self.stop == "aes" and self.clean_rate is None:
-            raise ValueError("--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau.")
+            raise ValueError(
+                "--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau."
+            )
         return self
 
 
@@ -178,13 +229,20 @@ class TuneOptions(Encoding, Reading, Learning):
     panel: ClassVar[str] = "Search"
 
     start: float | None = option(None, "The first payoff to try. Default: just under the class count.", gt=1)
-    tolerance: float | None = option(None, "How closely to pin the critical o. Default: 1% of classes.", ge=1e-4)
+    tolerance: float | None = option(
+        None, "How closely to pin the critical o. Default: 1% of classes.", ge=1e-4
+    )
 
 
-class EstimateOptions(Encoding, Reading, Learning, Payoff):
-    panel: ClassVar[str] = "Estimate"
+class Gating(Options):
+    panel: ClassVar[str] = "Gate"
 
     max_noise: float | None = option(None, "Exit 1 unless the rate is surely at or below this.", ge=0, le=1)
+
+
+class EstimateOptions(Gating, Encoding, Reading, Learning, Payoff):
+    panel: ClassVar[str] = "Estimate"
+
     split: str = option("train", "The split to judge.")
     sample: int | None = option(None, "Read only this many rows, drawn at random.", ge=20)
     method: Literal["plateau"] = option("plateau", "Train to the plateau and invert Theorem 1.")

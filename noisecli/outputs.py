@@ -13,11 +13,16 @@ from noisecli.errors import InputError
 
 
 def check_output(
-    out: Path, inputs: Iterable[Path], force: bool, is_ours: Callable[[Path], bool] | None = None
+    out: Path,
+    inputs: Iterable[Path],
+    force: bool,
+    is_ours: Callable[[Path], bool] | None = None,
+    folder: bool = False,
 ) -> None:
     """Refuse an output that would touch an input, or replace something without leave.
 
-    A folder with content is replaced only if `is_ours` recognises it.
+    A folder with content is replaced only if `is_ours` recognises it. An output that is a `folder`
+    filled file by file cannot take the place of a file.
     """
     target = out.resolve()
     for source in inputs:
@@ -29,6 +34,8 @@ def check_output(
         raise InputError(f"{blocker} is a file, so {out} cannot be made in it. Choose another --out.")
     if not os.path.lexists(out) or (out.is_dir() and not any(out.iterdir())):
         return
+    if folder and not out.is_dir():
+        raise InputError(f"{out} already exists, and is not a folder. Choose another --out.")
     if not force:
         raise InputError(f"{out} already exists. Choose another --out, or pass --force to replace it.")
     if out.is_dir() and not (is_ours and is_ours(out)):
@@ -46,9 +53,13 @@ def holds_only(names: Iterable[str]) -> Callable[[Path], bool]:
     )
 
 
-def new_folder(parent: Path) -> Path:
+def new_folder(parent: Path, inputs: Iterable[Path]) -> Path:
     """Make a folder named after the time, which no other process can also claim."""
     stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+    if holder := next(
+        (source for source in inputs if parent.resolve().is_relative_to(source.resolve())), None
+    ):
+        raise InputError(f"The default output, in {parent}/, would be inside the input {holder}. Pass --out.")
     for attempt in count(1):
         folder = parent / (stamp if attempt == 1 else f"{stamp}-{attempt}")
         try:

@@ -12,6 +12,7 @@ Kind = Literal["pixels", "image", "text", "number", "category", "vector"]
 Schema = dict[str, Kind]
 Stage = Literal["fast", "gap", "memorisation"]
 StopReason = Literal["threshold", "plateau", "validation", "accuracy", "epochs"]
+Verdict = Literal["ok", "too_noisy", "inconclusive"]
 
 UNLABELLED = -1
 # A healthy model reserves 1 - p*, which is 0.945 even with 85% of ten classes' labels wrong.
@@ -77,9 +78,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Note:
-    """Something that the user should know about their data or the run."""
+    """Something that the user should know about their data or the run. Every run has `routine` ones."""
 
     text: str
+    routine: bool = False
 
 
 @dataclass(frozen=True)

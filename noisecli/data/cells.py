@@ -111,7 +111,11 @@ def to_days(cells: pa.Array, order: str | None, where: str) -> Array:
     rest = stamps.isna()
     with warnings.catch_warnings(action="ignore"):
         others = pd.to_datetime(
-            texts[rest], format="mixed", dayfirst=order == "dmy" if order else day_first, errors="coerce", utc=True
+            texts[rest],
+            format="mixed",
+            dayfirst=order == "dmy" if order else day_first,
+            errors="coerce",
+            utc=True,
         )
     stamps[rest] = others.dt.as_unit("us")
     return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()[codes] / DAY_SECONDS
@@ -124,7 +128,9 @@ def to_vectors(cells: pa.Array, where: str) -> Array:
     widths = pc.fill_null(pc.list_value_length(cells), 0).to_numpy()
     usual = int(np.median(widths))
     if (odd := np.flatnonzero(widths != usual)).size:
-        raise InputError(f"{where}, row {odd[0]}: the list does not have the {usual} numbers that others have.")
+        raise InputError(
+            f"{where}, row {odd[0]}: the list does not have the {usual} numbers that others have."
+        )
     values = pc.list_flatten(cells)
     try:
         numbers = pc.cast(values, pa.float32(), safe=False).to_numpy(zero_copy_only=False)

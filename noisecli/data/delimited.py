@@ -14,7 +14,15 @@ import pyarrow.csv
 
 from noisecli.config import Reading
 from noisecli.data.source import Edit, decode
-from noisecli.data.table import TOP_ROWS, Table, column_names, find_header, label_names, plain, without_empty_rows
+from noisecli.data.table import (
+    TOP_ROWS,
+    Table,
+    column_names,
+    find_header,
+    label_names,
+    plain,
+    without_empty_rows,
+)
 from noisecli.errors import InputError
 
 DELIMITERS = ",\t;|"
@@ -123,9 +131,13 @@ def _parse(dialect: Dialect, header: Record, names: list[str]) -> dict[str, pa.A
                 delimiter=dialect.delimiter,
                 quote_char='"' if dialect.quoted else False,
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip",
+                invalid_row_handler=lambda row: (
+                    "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip"
+                ),
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         dialect.check(header)
@@ -153,7 +165,11 @@ def parse_delimited(content: bytes, name: str, options: Reading) -> Table:
 
     def write(out: Path, label_column: str | None, edit: Edit) -> None:
         copy, copied = io.StringIO(), 0
-        rows = (row for row in dialect.records(header.end) if not row.is_empty or len(row.cells) == len(names) == 1)
+        rows = (
+            row
+            for row in dialect.records(header.end)
+            if not row.is_empty or len(row.cells) == len(names) == 1
+        )
         for row, label, changed, keep in zip(rows, edit.labels, edit.changed, edit.keep, strict=True):
             if not keep or (changed and label_column):
                 copy.write(text[copied : row.start])

@@ -57,7 +57,12 @@ def _read_path(path: Path, request: Request) -> Source:
 
 def _read_folder(root: Path, request: Request) -> Source:
     # torchvision saves these a level or two down.
-    for folder in (root, *sorted(root.glob("cifar-*/")), *root.glob("raw/"), *sorted(root.glob("*MNIST/raw/"))):
+    for folder in (
+        root,
+        *sorted(root.glob("cifar-*/")),
+        *root.glob("raw/"),
+        *sorted(root.glob("*MNIST/raw/")),
+    ):
         if idx_files(folder):
             return idx_source(root, folder, request)
         if cifar_files(folder):

@@ -21,7 +21,10 @@ def _digits() -> dict[str, Array]:
     from sklearn.datasets import load_digits
 
     digits = load_digits()
-    x, held_out = (digits.images * (255 / 16)).round().astype(np.uint8), np.arange(len(digits.target)) % 5 == 4
+    x, held_out = (
+        (digits.images * (255 / 16)).round().astype(np.uint8),
+        np.arange(len(digits.target)) % 5 == 4,
+    )
     y = digits.target
     return {"x_train": x[~held_out], "y_train": y[~held_out], "x_test": x[held_out], "y_test": y[held_out]}
 

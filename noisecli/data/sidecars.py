@@ -35,7 +35,9 @@ def open_sidecar(given: Any, flag: str, options: Reading) -> Table | Any:
     try:
         return read_table(path, plain)
     except InputError:
-        return read_table(path, plain.model_copy(update={"encoding": options.encoding, "delimiter": options.delimiter}))
+        return read_table(
+            path, plain.model_copy(update={"encoding": options.encoding, "delimiter": options.delimiter})
+        )
 
 
 def rows_by_id(ids: Array, dataset: Dataset, where: str) -> Array:

@@ -62,7 +62,13 @@ class Source:
 
 def is_clutter(name: str) -> bool:
     """Whether an operating system or an editor left this here."""
-    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
+    return name.startswith((".", "~$")) or name.lower() in (
+        "__macosx",
+        "__pycache__",
+        "thumbs.db",
+        "desktop.ini",
+        "@eadir",
+    )
 
 
 def entries(folder: Path) -> list[Path]:

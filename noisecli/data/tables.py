@@ -48,7 +48,9 @@ def _ids(table: Table, column: str) -> Array:
     if len(set(ids)) < len(ids) or not all(ids):
         seen = {""}
         row = next(row for row, name in enumerate(ids) if name in seen or seen.add(name))  # type: ignore[func-returns-value]
-        raise InputError(f"{table.name}, row {row}: the id {ids[row]!r} is blank or repeated. Each row needs its own.")
+        raise InputError(
+            f"{table.name}, row {row}: the id {ids[row]!r} is blank or repeated. Each row needs its own."
+        )
     return ids
 
 
@@ -68,7 +70,10 @@ def _to_dataset(table: Table, folder: Path, request: Request) -> tuple[Dataset, 
     def locate(name: str | None, wanted_by: str) -> str | None:
         return name and (table.require(name, wanted_by) if primary else table.find(name))
 
-    id_column, group = locate(options.id_column, "--id-column"), locate(request.group_column, "--group-column")
+    id_column, group = (
+        locate(options.id_column, "--id-column"),
+        locate(request.group_column, "--group-column"),
+    )
     dataset = make_dataset(
         [],
         table.columns[label] if label else None,
@@ -119,7 +124,9 @@ def split_tables(folder: Path) -> dict[str, Path]:
     for path in tables_in(folder):
         if split := SPLIT_NAMES.get(path.stem.lower()):
             if split in found:
-                raise InputError(f"{folder} has both {found[split].name} and {path.name}. Pass the one you mean.")
+                raise InputError(
+                    f"{folder} has both {found[split].name} and {path.name}. Pass the one you mean."
+                )
             found[split] = path
     return dict(sorted(found.items(), key=lambda item: item[0] != "train"))
 

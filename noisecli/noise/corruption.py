@@ -15,7 +15,10 @@ def pairflip(labels: Array, classes: int, random: np.random.Generator) -> Array:
     return (labels + 1) % classes
 
 
-KINDS: dict[str, Callable[[Array, int, np.random.Generator], Array]] = {"symmetric": symmetric, "pairflip": pairflip}
+KINDS: dict[str, Callable[[Array, int, np.random.Generator], Array]] = {
+    "symmetric": symmetric,
+    "pairflip": pairflip,
+}
 
 
 def corrupt_labels(labels: Array, classes: int, rate: float, kind: str, seed: int) -> Array:

@@ -19,7 +19,9 @@ class Batches:
             _, height, width, _ = x.shape
             self.shift = max(1, round(min(height, width) * SHIFT_SHARE))
             for axis, side in ((1, height), (2, width)):
-                x = x.index_select(axis, torch.arange(-self.shift, side + self.shift, device=x.device).clamp(0, side - 1))
+                x = x.index_select(
+                    axis, torch.arange(-self.shift, side + self.shift, device=x.device).clamp(0, side - 1)
+                )
             # A view of every shifted copy, so that one gather fetches and augments.
             self.x = x.unfold(1, height, 1).unfold(2, width, 1).movedim(3, -1)
 

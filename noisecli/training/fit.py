@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from torch import nn
 
 from noisecli.errors import RunError
@@ -33,9 +34,16 @@ class Schedule:
 
 
 def make_schedule(
-    engine: Engine, o: float | None, warmup: int | None, epochs: int | None, stop: str, threshold: float | None = None
+    engine: Engine,
+    o: float | None,
+    warmup: int | None,
+    epochs: int | None,
+    stop: str,
+    threshold: float | None = None,
 ) -> Schedule:
-    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (warmup or 0)
+    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (
+        warmup or 0
+    )
     if warmup is None:
         warmup = min(WARMUP_EPOCHS, epochs // 2) if o else 0
     return Schedule(o, warmup, epochs, stop, threshold)
@@ -46,6 +54,13 @@ class Fit:
     model: nn.Module
     history: list[Epoch]
     stop_reason: StopReason
+
+
+def hold_out(rows: int, seed: int, most: int | None = None) -> Array:
+    """A mask of a tenth of the rows."""
+    return np.random.default_rng([seed, *b"hold out"]).permutation(rows) < min(
+        max(1, rows // 10), most or rows
+    )
 
 
 def accuracy(model: nn.Module, x: Array, labels: Array, classes: int) -> float:
@@ -98,7 +113,9 @@ def diverged(when: str, loss: float) -> RunError:
 
 
 def _collapsed(epoch: Epoch) -> bool:
-    return not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
+    return (
+        not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
+    )
 
 
 def _check_health(model: nn.Module, last: Epoch, engine: Engine) -> None:

@@ -31,4 +31,9 @@ def validation(history: Sequence[Epoch]) -> StopReason | None:
     return "validation" if history[-1].epoch - best_validated(history).epoch >= VALIDATION_PATIENCE else None
 
 
-RULES: dict[str, Rule] = {"aes": analytic, "plateau": plateau, "ves": validation, "none": lambda history: None}
+RULES: dict[str, Rule] = {
+    "aes": analytic,
+    "plateau": plateau,
+    "ves": validation,
+    "none": lambda history: None,
+}

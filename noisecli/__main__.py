@@ -1,0 +1,3 @@
+from noisecli.cli.app import main
+
+main()

@@ -1,0 +1,115 @@
+"""The commands, and how each one ends."""
+
+import errno
+import json
+import os
+import sys
+from collections.abc import Callable
+from inspect import Signature
+from typing import Annotated, Any
+
+import typer
+
+import noisecli
+from noisecli import config
+from noisecli.cli.flags import argument, common_flags, option_flags, read_config
+from noisecli.errors import InputError, NoiseError, RunError
+
+DATA = {"data": "A folder, table or array file, - for CSV on standard input, or sample:digits."}
+# Flags that say one thing in two ways, so either one overrides both in a config.
+SAME_SETTING = {"eps": "noise_rate", "noise_rate": "eps"}
+
+app = typer.Typer(
+    description="Measure, find and train through wrong labels in classification data.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"noisecli {version('noisecli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, description="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def _settings(flags: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value is not None and value != []}
+    from_file = read_config(given.pop("config")) if "config" in given else {}
+    return {name: value for name, value in from_file.items() if SAME_SETTING.get(name) not in given} | given
+
+
+def _explained(error: Exception) -> NoiseError:
+    if isinstance(error, NoiseError):
+        return error
+    if isinstance(error, MemoryError) or any(
+        sign in str(error) for sign in ("out of memory", "allocate memory")
+    ):
+        return RunError(
+            "Out of memory. Try --sample, a smaller --batch-size or --image-size, or a larger machine."
+        )
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return RunError("The disk is full. Free some space, or choose another --out or --cache-dir.")
+    if isinstance(error, OSError) and error.filename:
+        return InputError(f"{error.filename}: {error.strerror}. Check that path and its permissions.")
+    if os.environ.get("NOISECLI_DEBUG"):
+        raise error
+    return RunError(f"A bug in noisecli: {type(error).__name__}: {error}. NOISECLI_DEBUG=1 shows where.")
+
+
+def _add(
+    function: Callable[..., Any], options: type[config.Options], arguments: dict[str, str], example: str
+) -> None:
+    def command(**flags: Any) -> None:
+        from noisecli.cli.progress import Display, printable
+        from noisecli.cli.summaries import summarise
+
+        try:
+            settings = _settings(flags)
+            shown = config.Showing.parse({name: settings.pop(name, False) for name in ("json", "quiet")})
+            values = [settings.pop(name, None) for name in arguments]
+            with Display(shown.quiet) as display:
+                result = function(*values, on=display, **settings)
+            try:
+                print(
+                    json.dumps(result.to_dict(), allow_nan=False) if shown.as_json else summarise(result),
+                    flush=True,
+                )
+            except BrokenPipeError:
+                # The reader has what it wanted. Python would complain again on its way out.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except Exception as caught:
+            error = _explained(caught)
+            print(f"Error: {printable(str(error), lines=True)}", file=sys.stderr)
+            raise typer.Exit(error.exit_code) from None
+        raise typer.Exit(result.exit_code)
+
+    parameters = [*(argument(*pair) for pair in arguments.items()), *option_flags(options), *common_flags()]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    name = function.__name__.replace("_", "-")
+    app.command(name, description=function.__doc__, epilog=f"Example: noisecli {name} {example}")(command)
+
+
+_add(noisecli.estimate_noise, config.EstimateOptions, DATA, "tickets.csv --max-noise 0.05")
+_add(noisecli.train, config.TrainOptions, DATA, "photos/ --noise-rate 0.2")
+_add(noisecli.tune_o, config.TuneOptions, DATA, "photos/")
+_add(noisecli.corrupt, config.CorruptOptions, DATA, "sample:digits --rate 0.4 --out noisy.npz")
+_add(noisecli.cache, config.CacheOptions, {}, "--clear")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="noisecli")

@@ -1,0 +1,97 @@
+"""Results in words, for standard output."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+
+from noisecli.cli.progress import printable
+from noisecli.workflows import results
+
+STOPS = {
+    "threshold": "the loss reached Theorem 1's threshold",
+    "plateau": "the loss reached its plateau",
+    "validation": "held-out accuracy stopped rising",
+    "accuracy": "training accuracy passed eps",
+    "epochs": "the limit on epochs was reached",
+}
+Lines = Iterator[tuple[str, object]]
+
+
+def summarise(result: results.Result) -> str:
+    lines = list(_lines(result))
+    width = max(len(name) for name, _ in lines)
+    return "\n".join(f"{name:<{width}}  {printable(str(text))}" for name, text in lines)
+
+
+def _rate(noise_rate: float) -> str:
+    return f"{noise_rate:.1%} (clean rate eps {1 - noise_rate:.3f})"
+
+
+def _data(result: results.DataResult) -> Lines:
+    if result.rows is not None:
+        extras = [
+            f", {count:,} {what}" for what in ("unlabelled", "skipped") if (count := getattr(result, what))
+        ]
+        yield "Data", f"{result.rows:,} rows in {len(result.classes or ()):,} classes{''.join(extras)}"
+
+
+@singledispatch
+def _lines(result: results.Result) -> Lines:
+    raise NotImplementedError
+
+
+@_lines.register
+def _(result: results.Corruption) -> Lines:
+    yield from _data(result)
+    yield "Changed", f"{result.changed:,} labels"
+    yield "Noise rate", _rate(result.noise_rate)
+    yield "Copy", result.out
+    if result.labels:
+        yield "Its labels", result.labels
+    yield "True labels", result.truth
+
+
+@_lines.register
+def _(result: results.Training) -> Lines:
+    yield from _data(result)
+    yield "Model", f"{result.model}, {result.loss} loss" + (f" at o = {result.o:g}" if result.o else "")
+    if result.noise_rate is not None:
+        source = (
+            "as given" if result.rate_source == "given" else "by the plateau; estimate-noise reads it better"
+        )
+        yield "Noise rate", f"{_rate(result.noise_rate)}, {source}"
+    if result.threshold is not None:
+        yield "Threshold", f"{result.threshold:.4f}"
+    yield (
+        "Stopped",
+        f"after epoch {result.epochs_run} ({result.train_seconds:.1f} s): {STOPS[result.stop_reason]}",
+    )
+    if result.test_accuracy is not None:
+        yield "Test accuracy", f"{result.test_accuracy:.2%}"
+    yield "Run", result.run
+
+
+@_lines.register
+def _(result: results.Tuning) -> Lines:
+    yield from _data(result)
+    yield "Critical o", f"{result.o_critical:g}, from {len(result.trials)} trials with no warm-up"
+    yield "Train with", f"--o {result.o:g}"
+
+
+@_lines.register
+def _(result: results.Estimate) -> Lines:
+    yield from _data(result)
+    yield "Noise rate", "unknown" if result.noise_rate is None else _rate(result.noise_rate)
+    if result.noise_rate is not None and result.interval[0] < result.interval[1]:
+        yield "Interval", "{:.1%} to {:.1%}".format(*result.interval)
+    if plateau := result.plateau:
+        yield (
+            "Theorem 1",
+            f"a plateau of {plateau.loss:.4f} at o = {plateau.o:g} reads as {plateau.noise_rate:.1%}",
+        )
+    yield "Verdict", f"{result.verdict}. {result.reason}"
+
+
+@_lines.register
+def _(result: results.CacheState) -> Lines:
+    yield "Folder", result.folder
+    yield "Cleared" if result.cleared else "Holds", f"{result.files:,} files, {result.bytes / 1e6:,.1f} MB"

@@ -1,0 +1,1 @@
+"""One function for each command. They join the other packages, report through a listener, and never print."""

@@ -1,0 +1,56 @@
+"""`estimate-noise`: the share of wrong labels, from data, a history or a number."""
+
+from math import log
+from typing import Any
+
+from noisecli.config import EstimateOptions
+from noisecli.errors import InputError, RunError
+from noisecli.noise.plateau import PlateauFinder
+from noisecli.noise.theorem import clean_rate
+from noisecli.records import COLLAPSED_RESERVATION, Listener
+from noisecli.workflows.results import Estimate, PlateauReading
+from noisecli.workflows.verdicts import concluded, from_plateau
+
+
+def estimate_noise(data: Any, options: EstimateOptions, on: Listener) -> Estimate:
+    if sum(given is not None for given in (data, options.plateau_loss, options.history)) != 1:
+        raise InputError("Give exactly one of DATA, --history FILE, or --plateau-loss L with --o O.")
+    if options.plateau_loss is not None:
+        return _from_number(options.plateau_loss, options)
+    if options.history is not None:
+        return _from_history(options)
+    from noisecli.workflows.plateau_run import estimate_by_plateau
+
+    return estimate_by_plateau(data, options, on)
+
+
+def _from_number(loss: float, options: EstimateOptions) -> Estimate:
+    if not (o := options.o):
+        raise InputError("--plateau-loss needs the --o that the model was trained with.")
+    # Within rounding of log o, as the loss is usually copied from a log.
+    if loss > log(o) - 1e-4:
+        raise InputError(
+            f"No noise rate explains a plateau of {loss:g} at o = {o:g}: it must be below log o = {log(o):.4f}, "
+            "where a collapsed model sits. Check both numbers."
+        )
+    rate = 1 - clean_rate(loss, o)
+    return Estimate(
+        **concluded(rate, (rate, rate), options), method="plateau", plateau=PlateauReading(loss, o, rate)
+    )
+
+
+def _from_history(options: EstimateOptions) -> Estimate:
+    from noisecli.data.history import read_history
+
+    history = read_history(options.history, options.o, options)
+    finder = PlateauFinder(history[-1].o or 0)
+    for epoch in history:
+        finder.add(epoch)
+    last, plateau = history[-1], finder.plateau()
+    if (last.reservation or 0) >= COLLAPSED_RESERVATION or (
+        len(history) > 3 and last.loss > 0.999 * log(last.o or 1)
+    ):
+        raise RunError(
+            "That run collapsed: its loss stays at log o, so it gives no rate. Train with a higher --o."
+        )
+    return Estimate(**from_plateau(plateau, options))

@@ -1,0 +1,107 @@
+"""What commands return. A field that is shown in a result's repr is also a key of its JSON."""
+
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from noisecli.records import Epoch, StopReason, Trial, Verdict
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return str(value) if isinstance(value, Path) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        return 0
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = sorted((item for item in fields(self) if item.repr), key=lambda item: item.name == "notes")
+        return {item.name: _plain(getattr(self, item.name)) for item in shown}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataResult(Result):
+    """`rows` counts the labelled rows that were used. `skipped_ids` are those that --skip-bad left out."""
+
+    rows: int | None = None
+    classes: list[str] | None = None
+    unlabelled: int = 0
+    skipped: int = 0
+    skipped_ids: list[str] = field(default_factory=list)
+    features: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corruption(DataResult):
+    changed: int
+    noise_rate: float
+    eps: float
+    out: Path
+    truth: Path
+    labels: Path | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(DataResult):
+    model: str
+    loss: str
+    o: float | None
+    eps: float | None
+    noise_rate: float | None
+    rate_source: Literal["given", "plateau"] | None
+    threshold: float | None
+    epochs_run: int
+    stop_reason: StopReason
+    test_accuracy: float | None
+    train_seconds: float
+    device: str
+    run: Path
+    history: list[Epoch] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning(DataResult):
+    o: float
+    o_critical: float
+    trials: list[Trial]
+
+
+@dataclass(frozen=True)
+class PlateauReading:
+    loss: float
+    o: float
+    noise_rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(DataResult):
+    noise_rate: float | None
+    eps: float | None
+    interval: tuple[float, float]
+    verdict: Verdict
+    reason: str
+    max_noise: float | None
+    basis: Literal["model", "review"] = "model"
+    method: str
+    plateau: PlateauReading | None
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.max_noise is not None and self.verdict != "ok")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CacheState(Result):
+    folder: Path
+    files: int
+    bytes: int
+    cleared: bool
