@@ -29,7 +29,14 @@ def common_flags() -> list[Parameter]:
     )
     return [
         _parameter(
-            name, kind, typer.Option(flag(name), metavar="PATH", description=text, rich_help_panel="General")
+            name,
+            kind,
+            typer.Option(
+                flag(name),
+                metavar="PATH" if kind is str else " ",
+                description=text,
+                rich_help_panel="General",
+            ),
         )
         for name, kind, text in flags
     ]
@@ -54,7 +61,7 @@ def option_flags(options: type[Options]) -> list[Parameter]:
                 spelling += f"/--no-{name}"
             elif field.default not in (None, []) and field.default is not False and not field.is_required():
                 text += f" Default: {field.default}."
-            metavar = None if kind is bool else METAVARS.get(members[0], "NAME")
+            metavar = " " if kind is bool else METAVARS.get(members[0], "NAME")
             info = typer.Option(
                 spelling, metavar=metavar, description=text, rich_help_panel=group.panel, show_default=False
             )

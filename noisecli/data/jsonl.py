@@ -11,7 +11,7 @@ from noisecli.data.source import Edit, decode
 from noisecli.data.table import Table, column_names, to_column
 from noisecli.errors import InputError
 
-PUNCTUATION = re.compile(r"[\s\ufeff{:,]*")
+PUNCTUATION = re.compile(r"[\s\ufeff]*[{:,]\s*")
 DECODER = json.JSONDecoder()
 
 
