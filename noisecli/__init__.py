@@ -13,26 +13,29 @@ from typing import TYPE_CHECKING, Any
 
 from noisecli import config
 from noisecli.errors import InputError, NoiseError, RunError
-from noisecli.records import Event, Listener, Note, ignore
+from noisecli.records import Listener, Notebook, ignore
 
 if TYPE_CHECKING:
     from noisecli.workflows import results
 
-__all__ = ["InputError", "NoiseError", "RunError", "cache", "corrupt", "estimate_noise", "train", "tune_o"]
+__all__ = [
+    "InputError",
+    "NoiseError",
+    "RunError",
+    "audit",
+    "cache",
+    "clean",
+    "corrupt",
+    "estimate_noise",
+    "train",
+    "tune_o",
+]
 
 
 def _run(name: str, options: config.Options, on: Listener, *arguments: Any) -> Any:
-    notes: dict[str, None] = {}
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Note) and not event.routine:
-            if event.text in notes:
-                return
-            notes[event.text] = None
-        on(event)
-
-    result = getattr(import_module(f"noisecli.workflows.{name}"), name)(*arguments, options, listen)
-    return replace(result, notes=list(notes))
+    notebook = Notebook(on)
+    result = getattr(import_module(f"noisecli.workflows.{name}"), name)(*arguments, options, notebook)
+    return replace(result, notes=notebook.notes)
 
 
 def corrupt(data: Any, *, on: Listener = ignore, **options: Any) -> results.Corruption:
@@ -48,6 +51,16 @@ def train(data: Any, *, on: Listener = ignore, **options: Any) -> results.Traini
 def estimate_noise(data: Any = None, *, on: Listener = ignore, **options: Any) -> results.Estimate:
     """Say what share of the labels is wrong."""
     return _run("estimate_noise", config.EstimateOptions.parse(options), on, data)
+
+
+def audit(data: Any = None, *, on: Listener = ignore, **options: Any) -> results.Audit:
+    """Say how many labels are wrong, which ones, and what they should be, and write a report."""
+    return _run("audit", config.AuditOptions.parse(options), on, data)
+
+
+def clean(data: Any, *, on: Listener = ignore, **options: Any) -> results.Cleaning:
+    """Write a copy of DATA with an audit's suspects dropped or relabelled."""
+    return _run("clean", config.CleanOptions.parse(options), on, data)
 
 
 def tune_o(data: Any, *, on: Listener = ignore, **options: Any) -> results.Tuning:

@@ -59,15 +59,21 @@ class Options(BaseModel):
             raise InputError(f"Unknown option {name!r}. {hint}")
         raise InputError(f"{flag(name)} cannot be {fault['input']!r}: {message}.")
 
+    @classmethod
+    def _path_names(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.annotation is PathOrData]
+
     def input_paths(self) -> list[Path]:
         """The files that options name, which no output may touch."""
-        names = [name for name, field in type(self).model_fields.items() if field.annotation is PathOrData]
-        return [Path(value) for name in names if isinstance(value := getattr(self, name), str | Path)]
+        return [Path(value) for name in self._path_names() if isinstance(value := getattr(self, name), str | Path)]
 
     def to_config(self, data: Any) -> dict[str, Any]:
         """What --config needs to do this again, into a new output. Data held in memory is left out."""
         values = {"data": data, **{name: value for name, value in self if name not in ("out", "force")}}
-        plain = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
+        for name in ("data", *self._path_names()):
+            if isinstance(values[name], str) and Path(values[name]).exists():
+                values[name] = Path(values[name])
+        plain = {name: str(value.absolute()) if isinstance(value, Path) else value for name, value in values.items()}
         return {
             name.replace("_", "-"): value
             for name, value in plain.items()
@@ -85,15 +91,11 @@ class Showing(Options):
 class Caching(Options):
     panel: ClassVar[str] = "Features and hardware"
 
-    cache_dir: Path | None = option(
-        None, "The cache's folder. Default: $NOISECLI_CACHE, or the user's cache."
-    )
+    cache_dir: Path | None = option(None, "The cache's folder. Default: $NOISECLI_CACHE, or the user's cache.")
 
     @property
     def cache_folder(self) -> Path:
-        return Path(
-            self.cache_dir or os.environ.get("NOISECLI_CACHE") or user_cache_dir("noisecli")
-        ).expanduser()
+        return Path(self.cache_dir or os.environ.get("NOISECLI_CACHE") or user_cache_dir("noisecli")).expanduser()
 
 
 class Reading(Caching):
@@ -111,9 +113,7 @@ class Reading(Caching):
     encoding: str = option("utf-8", "The encoding of text files.")
     delimiter: str | None = option(None, "The separator of a CSV file. Default: found from the file.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark, where the numbers leave it open.")
-    date_order: Literal["dmy", "mdy"] | None = option(
-        None, "Day or month first, where the dates leave it open."
-    )
+    date_order: Literal["dmy", "mdy"] | None = option(None, "Day or month first, where the dates leave it open.")
     sheet: str | None = option(None, "The sheet of a workbook. Default: the first with a label column.")
     skip_bad: bool = option(False, "Leave out images that cannot be read, and list them.")
 
@@ -160,9 +160,7 @@ class Learning(Options):
 class Payoff(Options):
     panel: ClassVar[str] = "Loss and stopping"
 
-    o: float | None = option(
-        None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1
-    )
+    o: float | None = option(None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1)
     warmup: int | None = option(None, "Epochs at o = classes before the real payoff. Default: 5.", ge=0)
     epochs: int | None = option(None, "The most epochs to run. Default: grows as the data shrinks.", ge=1)
 
@@ -207,9 +205,7 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
 
     @property
     def stop_rule(self) -> str:
-        return self.stop or (
-            "ves" if self.loss != "gambler" else "aes" if (self.clean_rate or 1) < 1 else "plateau"
-        )
+        return self.stop or ("ves" if self.loss != "gambler" else "aes" if (self.clean_rate or 1) < 1 else "plateau")
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
@@ -219,9 +215,7 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
             name = "--stop aes" if self.stop == "aes" else "--o" if self.o else "--warmup"
             raise ValueError(f"{name} belongs to the gambler's loss. Drop it, or use --loss gambler.")
         if self.stop == "aes" and self.clean_rate is None:
-            raise ValueError(
-                "--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau."
-            )
+            raise ValueError("--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau.")
         return self
 
 
@@ -229,22 +223,56 @@ class TuneOptions(Encoding, Reading, Learning):
     panel: ClassVar[str] = "Search"
 
     start: float | None = option(None, "The first payoff to try. Default: just under the class count.", gt=1)
-    tolerance: float | None = option(
-        None, "How closely to pin the critical o. Default: 1% of classes.", ge=1e-4
-    )
+    tolerance: float | None = option(None, "How closely to pin the critical o. Default: 1% of classes.", ge=1e-4)
 
 
 class Gating(Options):
     panel: ClassVar[str] = "Gate"
 
     max_noise: float | None = option(None, "Exit 1 unless the rate is surely at or below this.", ge=0, le=1)
+    require_review: bool = option(False, "Exit 1 unless the estimate comes from a review.")
 
 
-class EstimateOptions(Gating, Encoding, Reading, Learning, Payoff):
+class Reviewing(Options):
+    panel: ClassVar[str] = "Review"
+
+    reviewed: PathOrData = option(None, "An audit's review.csv, with some or all of its answers.")
+
+
+class Judging(Gating, Reviewing, Encoding, Reading, Learning, Payoff):
     panel: ClassVar[str] = "Estimate"
 
     split: str = option("train", "The split to judge.")
     sample: int | None = option(None, "Read only this many rows, drawn at random.", ge=20)
-    method: Literal["plateau"] = option("plateau", "Train to the plateau and invert Theorem 1.")
-    plateau_loss: float | None = option(None, "Without DATA: a plateau to invert, with --o.", ge=0)
-    history: PathOrData = option(None, "Without DATA: a run's history.csv to find the plateau in.")
+    probs: PathOrData = option(None, "Out-of-sample probabilities from your own model, in place of features.")
+    group_column: str | None = option(None, "Rows that share this column's value cannot vouch for each other.")
+    method: Literal["auto", "plateau"] = option("auto", "The latent-label model, or a run to Theorem 1's plateau.")
+
+    @model_validator(mode="after")
+    def consistent(self) -> Self:
+        if self.method == "plateau" and (self.probs is not None or self.group_column):
+            raise ValueError("--method plateau trains on the rows, so it takes no --probs or --group-column.")
+        return self
+
+
+class EstimateOptions(Judging):
+    panel: ClassVar[str] = "Without DATA"
+
+    plateau_loss: float | None = option(None, "A plateau to invert, with --o.", ge=0)
+    history: PathOrData = option(None, "A run's history.csv to find the plateau in.")
+
+
+class AuditOptions(Writing, Judging):
+    panel: ClassVar[str] = "Audit"
+
+    out: Path | None = option(None, "The audit's folder. Default: a new one under audits/.")
+    truth: PathOrData = option(None, "The true labels, to score the audit by. They never steer it.")
+    previews: bool = option(True, "Show the rows' pictures, text or cells in the report and the sheets.")
+
+
+class CleanOptions(Writing, Reviewing, Reading):
+    panel: ClassVar[str] = "Cleaning"
+
+    audit: Path = option(..., "The folder of an audit of DATA.")
+    action: Literal["drop", "relabel"] = option("drop", "relabel acts only where the suggestion is likelier than not.")
+    out: Path = option(..., "The copy. For images and arrays, a .csv name gets only the labels.")

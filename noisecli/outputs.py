@@ -40,25 +40,20 @@ def check_output(
         raise InputError(f"{out} already exists. Choose another --out, or pass --force to replace it.")
     if out.is_dir() and not (is_ours and is_ours(out)):
         raise InputError(
-            f"{out} holds files that this command did not write, so --force will not replace it. "
-            "Choose another --out."
+            f"{out} holds files that this command did not write, so --force will not replace it. Choose another --out."
         )
 
 
 def holds_only(names: Iterable[str]) -> Callable[[Path], bool]:
     """Recognise a folder of ours by its files. Hidden ones are a desktop's, or our own unfinished writes."""
     known = {*names, ".DS_Store"}
-    return lambda folder: all(
-        entry.name in known or entry.name.startswith(".noisecli-") for entry in folder.iterdir()
-    )
+    return lambda folder: all(entry.name in known or entry.name.startswith(".noisecli-") for entry in folder.iterdir())
 
 
 def new_folder(parent: Path, inputs: Iterable[Path]) -> Path:
     """Make a folder named after the time, which no other process can also claim."""
     stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
-    if holder := next(
-        (source for source in inputs if parent.resolve().is_relative_to(source.resolve())), None
-    ):
+    if holder := next((source for source in inputs if parent.resolve().is_relative_to(source.resolve())), None):
         raise InputError(f"The default output, in {parent}/, would be inside the input {holder}. Pass --out.")
     for attempt in count(1):
         folder = parent / (stamp if attempt == 1 else f"{stamp}-{attempt}")

@@ -77,6 +77,14 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class Preview:
+    """A row as people can look at it. `image` is a data URL, or empty."""
+
+    text: str
+    image: str
+
+
+@dataclass(frozen=True)
 class Note:
     """Something that the user should know about their data or the run. Every run has `routine` ones."""
 
@@ -129,6 +137,21 @@ class Trial:
 
 Event = Note | Advance | Epoch | Trial
 Listener = Callable[[Event], None]
+
+
+class Notebook:
+    """A listener that passes events on, and keeps each warning, once, for the result."""
+
+    def __init__(self, on: Listener) -> None:
+        self.on = on
+        self.notes: list[str] = []
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Note) and not event.routine:
+            if event.text in self.notes:
+                return
+            self.notes.append(event.text)
+        self.on(event)
 
 
 def ignore(event: Event) -> None:

@@ -19,9 +19,7 @@ FRAMES = ["we talked about {} and {} today", "is {} better than {} for you", "sh
 def blobs(rows=600, classes=4, width=8, gap=8.0, seed=0):
     """Gaussian classes whose centres are about `gap` deviations apart."""
     random = np.random.default_rng(seed)
-    centres = np.linalg.qr(np.random.default_rng(0).normal(size=(max(width, classes),) * 2))[0][
-        :classes, :width
-    ]
+    centres = np.linalg.qr(np.random.default_rng(0).normal(size=(max(width, classes),) * 2))[0][:classes, :width]
     y = np.arange(rows) % classes
     return (centres[y] * gap / 2**0.5 + random.normal(size=(rows, width))).astype(np.float32), y
 
@@ -43,9 +41,7 @@ def save_blobs(name="d.npz", rate=0.0, pair=False, **shape):
 def sentences(count=60, seed=0):
     random = np.random.default_rng(seed)
     topics = [list(TOPICS)[row % 2] for row in range(count)]
-    return [
-        random.choice(FRAMES).format(*random.choice(TOPICS[topic], 2, replace=False)) for topic in topics
-    ], topics
+    return [random.choice(FRAMES).format(*random.choice(TOPICS[topic], 2, replace=False)) for topic in topics], topics
 
 
 def picture(colour, seed=0, size=(80, 72)):
@@ -79,16 +75,12 @@ def rows_of(name):
 
 
 def files_in(folder):
-    return {
-        str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
-    }
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def read(data, notes=None, **options):
     """The training split, as every command reads it."""
-    return load(
-        data, Reading.parse(options), lambda note: notes is not None and notes.append(note.text)
-    ).dataset
+    return load(data, Reading.parse(options), lambda note: notes is not None and notes.append(note.text)).dataset
 
 
 def labels_of(data, **options):

@@ -101,9 +101,7 @@ def test_only_the_training_labels_change(cli, form):
     assert inputs_by_label(noisy, restored) == inputs_by_label(original, original.spell(original.labels))
     after = files_in(".")
     assert before.items() <= after.items()
-    assert all(
-        after["noisy" + name[1:]] == before[name] for name in before if "test" in name or "t10k" in name
-    )
+    assert all(after["noisy" + name[1:]] == before[name] for name in before if "test" in name or "t10k" in name)
 
 
 def test_a_csv_keeps_every_other_byte(cli):

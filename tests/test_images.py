@@ -106,9 +106,7 @@ def test_a_table_may_list_image_paths(cli):
     assert paths[0] in cli.error("train set/list.csv --encoder none")
 
 
-@pytest.mark.parametrize(
-    "change", [lambda x: x / 255, lambda x: x.astype(int), lambda x: x.transpose(0, 3, 1, 2)]
-)
+@pytest.mark.parametrize("change", [lambda x: x / 255, lambda x: x.astype(int), lambda x: x.transpose(0, 3, 1, 2)])
 def test_image_arrays_read_alike_in_any_layout(change):
     x = np.stack([picture(colour) for colour in ("red", "blue")])
     np.savez("d.npz", x=change(x), y=[0, 1])

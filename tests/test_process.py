@@ -19,9 +19,7 @@ NOISECLI = str(Path(sys.executable).with_name("noisecli"))
     ["--help", "train --help", "train d.csv --eps 7", "estimate-noise --plateau-loss 1 --o 9.9", "cache"],
 )
 def test_light_commands_do_not_import_torch(line):
-    ended = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "noisecli", *line.split()], capture_output=True
-    )
+    ended = subprocess.run([sys.executable, "-X", "importtime", "-m", "noisecli", *line.split()], capture_output=True)
     imported = {row.rpartition("|")[2].strip() for row in ended.stderr.decode().splitlines()}
     assert "typer" in imported
     assert "torch" not in imported
@@ -29,9 +27,7 @@ def test_light_commands_do_not_import_torch(line):
 
 def test_a_pipeline_gets_one_json_object_and_no_escape_codes():
     write("d.csv", "a,label\n" + "".join(f"{row % 2 * 9 + row / 99},{row % 2}\n" for row in range(99)))
-    ended = subprocess.run(
-        f"cat d.csv | {NOISECLI} train - --json | cat", shell=True, capture_output=True, check=True
-    )
+    ended = subprocess.run(f"cat d.csv | {NOISECLI} train - --json | cat", shell=True, capture_output=True, check=True)
     assert json.loads(ended.stdout)["rows"] == 99
     assert b"epoch 1 " in ended.stderr
     assert b"\x1b" not in ended.stderr
@@ -41,9 +37,7 @@ def test_a_terminal_gets_a_live_table():
     save_blobs(rate=0.2)
     ours, theirs = pty.openpty()
     command = [NOISECLI, "train", "d.npz", "--eps", "0.8"]
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}
-    ) as run:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as run:
         os.close(theirs)
         shown = b""
         with suppress(OSError):

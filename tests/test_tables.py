@@ -77,9 +77,7 @@ def test_blanks_constants_and_dates_keep_the_row_and_the_type(cli):
     assert cli.json("train d.csv --epochs 3")["rows"] == 60
 
 
-@pytest.mark.parametrize(
-    "days", [("13/02/2021", "01/03/2021"), ("2/13/21", "3/1/21"), ("13 Feb 2021", "Mar 1, 2021")]
-)
+@pytest.mark.parametrize("days", [("13/02/2021", "01/03/2021"), ("2/13/21", "3/1/21"), ("13 Feb 2021", "Mar 1, 2021")])
 def test_dates_read_alike_in_any_spelling(days):
     write_rows("d.csv", {"day": [*days, *days], "label": "aabb"})
     assert read("d.csv").column("day").values.tolist() == [18671, 18687] * 2

@@ -64,9 +64,7 @@ def test_the_plateau_lies_between_learning_and_memorising(rate, onset):
     finder, stages = PlateauFinder(10), []
     for epoch in range(1, 3 * onset):
         implied = rate + 0.1 * np.exp(-epoch / 2) - rate / (1 + (2 * onset / epoch) ** 5)
-        stages.append(
-            finder.add(Epoch(epoch, 9.9, plateau_loss(1 - implied, 9.9), 0, steps=100 * epoch)).stage
-        )
+        stages.append(finder.add(Epoch(epoch, 9.9, plateau_loss(1 - implied, 9.9), 0, steps=100 * epoch)).stage)
     assert finder.plateau().noise_rate == pytest.approx(rate, abs=0.015)
     assert list(dict.fromkeys(stages)) == ["fast", "gap", "memorisation"]
 
@@ -75,9 +73,7 @@ def test_the_plateau_lies_between_learning_and_memorising(rate, onset):
 def test_the_search_finds_any_critical_payoff(classes, share, start):
     top, tried = classes - 0.02, []
     critical = 1 + share * (top - 1)
-    found, o = find_critical(
-        lambda o: tried.append(o) or o > critical, 1 + start * (top - 1), top, classes / 100
-    )
+    found, o = find_critical(lambda o: tried.append(o) or o > critical, 1 + start * (top - 1), top, classes / 100)
     assert abs(found - critical) <= classes / 100
     assert critical < o <= top + 1e-4
     assert len(tried) < 25

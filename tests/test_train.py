@@ -85,9 +85,7 @@ def test_every_model_learns_from_pixels(cli, model):
         ("--out d.npz --force", "input"),
         ("--truth nowhere.csv", "nowhere.csv"),
         ("--text-column a", "not a table"),
-        pytest.param(
-            "--device cuda", "GPU", marks=pytest.mark.skipif(torch.cuda.is_available(), reason="has one")
-        ),
+        pytest.param("--device cuda", "GPU", marks=pytest.mark.skipif(torch.cuda.is_available(), reason="has one")),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(cli, flags, words):
@@ -128,9 +126,7 @@ def test_the_python_api_takes_arrays_and_reports_progress():
     save_blobs(rate=0.2)
     data, events = np.load("d.npz"), []
     test = data["x_test"], data["y_test"]
-    result = noisecli.train(
-        data["x_train"], labels=data["y_train"], noise_rate=0.2, test=test, on=events.append
-    )
+    result = noisecli.train(data["x_train"], labels=data["y_train"], noise_rate=0.2, test=test, on=events.append)
     assert result.test_accuracy > 0.98
     assert events[1:] == result.history
     with pytest.raises(noisecli.InputError, match="noise-rate"):

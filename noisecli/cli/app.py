@@ -53,12 +53,8 @@ def _settings(flags: dict[str, Any]) -> dict[str, Any]:
 def _explained(error: Exception) -> NoiseError:
     if isinstance(error, NoiseError):
         return error
-    if isinstance(error, MemoryError) or any(
-        sign in str(error) for sign in ("out of memory", "allocate memory")
-    ):
-        return RunError(
-            "Out of memory. Try --sample, a smaller --batch-size or --image-size, or a larger machine."
-        )
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory")):
+        return RunError("Out of memory. Try --sample, a smaller --batch-size or --image-size, or a larger machine.")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return RunError("The disk is full. Free some space, or choose another --out or --cache-dir.")
     if isinstance(error, OSError) and error.filename:
@@ -68,9 +64,7 @@ def _explained(error: Exception) -> NoiseError:
     return RunError(f"A bug in noisecli: {type(error).__name__}: {error}. NOISECLI_DEBUG=1 shows where.")
 
 
-def _add(
-    function: Callable[..., Any], options: type[config.Options], arguments: dict[str, str], example: str
-) -> None:
+def _add(function: Callable[..., Any], options: type[config.Options], arguments: dict[str, str], example: str) -> None:
     def command(**flags: Any) -> None:
         from noisecli.cli.progress import Display, printable
         from noisecli.cli.summaries import summarise
@@ -102,7 +96,9 @@ def _add(
     app.command(name, description=function.__doc__, epilog=f"Example: noisecli {name} {example}")(command)
 
 
+_add(noisecli.audit, config.AuditOptions, DATA, "tickets.csv --out audit")
 _add(noisecli.estimate_noise, config.EstimateOptions, DATA, "tickets.csv --max-noise 0.05")
+_add(noisecli.clean, config.CleanOptions, DATA, "tickets.csv --audit audit --out cleaned.csv")
 _add(noisecli.train, config.TrainOptions, DATA, "photos/ --noise-rate 0.2")
 _add(noisecli.tune_o, config.TuneOptions, DATA, "photos/")
 _add(noisecli.corrupt, config.CorruptOptions, DATA, "sample:digits --rate 0.4 --out noisy.npz")

@@ -51,9 +51,7 @@ def option_flags(options: type[Options]) -> list[Parameter]:
             held: Any = field.annotation
             kind: Any = bool if held is bool else list[str] if get_origin(held) is list else str
             members = [held] if get_origin(held) is Literal else get_args(held) or [held]
-            choices = [
-                choice for member in members if get_origin(member) is Literal for choice in get_args(member)
-            ]
+            choices = [choice for member in members if get_origin(member) is Literal for choice in get_args(member)]
             text = f"{field.description} Required." if field.is_required() else field.description or ""
             if choices and members[0] not in METAVARS:
                 text = f"{' | '.join(choices)}. {text}"
@@ -82,7 +80,5 @@ def read_config(path: str) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"--config {path} should hold lines such as `noise-rate: 0.2`.")
     return {
-        key.lstrip("-").replace("-", "_"): value
-        for key, value in content.items()
-        if value not in ("", "null", "~")
+        key.lstrip("-").replace("-", "_"): value for key, value in content.items() if value not in ("", "null", "~")
     }

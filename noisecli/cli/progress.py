@@ -21,9 +21,7 @@ LOG_SECONDS = 10
 
 def printable(text: str, lines: bool = False) -> str:
     """Users' text with nothing in it that a terminal would obey."""
-    return UNPRINTABLE.sub(
-        lambda found: found[0] if lines and found[0] == "\n" else ascii(found[0])[1:-1], text
-    )
+    return UNPRINTABLE.sub(lambda found: found[0] if lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
 
 
 def _cells(event: Epoch | Trial) -> dict[str, str]:
@@ -89,9 +87,7 @@ class Display:
     def _advance(self, event: Advance) -> None:
         if self.animated:
             if self.showing != event.task:
-                self.bar = Progress(
-                    *Progress.get_default_columns(), MofNCompleteColumn(), console=self.console
-                )
+                self.bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=self.console)
                 self.task = self.bar.add_task(event.task)
                 self._show(event.task, lambda: self.bar)
             self.bar.update(self.task, completed=event.done, total=event.total)

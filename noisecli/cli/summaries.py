@@ -28,9 +28,7 @@ def _rate(noise_rate: float) -> str:
 
 def _data(result: results.DataResult) -> Lines:
     if result.rows is not None:
-        extras = [
-            f", {count:,} {what}" for what in ("unlabelled", "skipped") if (count := getattr(result, what))
-        ]
+        extras = [f", {count:,} {what}" for what in ("unlabelled", "skipped") if (count := getattr(result, what))]
         yield "Data", f"{result.rows:,} rows in {len(result.classes or ()):,} classes{''.join(extras)}"
 
 
@@ -55,9 +53,7 @@ def _(result: results.Training) -> Lines:
     yield from _data(result)
     yield "Model", f"{result.model}, {result.loss} loss" + (f" at o = {result.o:g}" if result.o else "")
     if result.noise_rate is not None:
-        source = (
-            "as given" if result.rate_source == "given" else "by the plateau; estimate-noise reads it better"
-        )
+        source = "as given" if result.rate_source == "given" else "by the plateau; estimate-noise reads it better"
         yield "Noise rate", f"{_rate(result.noise_rate)}, {source}"
     if result.threshold is not None:
         yield "Threshold", f"{result.threshold:.4f}"
@@ -78,7 +74,7 @@ def _(result: results.Tuning) -> Lines:
 
 
 @_lines.register
-def _(result: results.Estimate) -> Lines:
+def _estimate(result: results.Estimate) -> Lines:
     yield from _data(result)
     yield "Noise rate", "unknown" if result.noise_rate is None else _rate(result.noise_rate)
     if result.noise_rate is not None and result.interval[0] < result.interval[1]:
@@ -88,7 +84,45 @@ def _(result: results.Estimate) -> Lines:
             "Theorem 1",
             f"a plateau of {plateau.loss:.4f} at o = {plateau.o:g} reads as {plateau.noise_rate:.1%}",
         )
+    if review := result.review:
+        yield "Review", "{answered} rows answered: {wrong} wrong, {unsure} unsure".format(**review)
     yield "Verdict", f"{result.verdict}. {result.reason}"
+    if result.caveat and result.rows:
+        yield "Caveat", result.caveat
+
+
+@_lines.register
+def _(result: results.Audit) -> Lines:
+    yield from _estimate(result)
+    yield (
+        "Suspects",
+        f"{result.suspects:,}" + (f", of which {result.no_class:,} fit no class" if result.no_class else ""),
+    )
+    if worst := sorted((row for row in result.per_class if row["suspects"]), key=lambda row: -(row["noise_rate"] or 0)):
+        yield (
+            "Worst",
+            ", ".join(f"{row['class'][:40]} ({row['noise_rate'] or 0:.0%} wrong)" for row in worst[:3]),
+        )
+    if result.truth:
+        yield (
+            "By truth",
+            ", ".join(f"{name} {value:.3f}" for name, value in result.truth.items() if value is not None),
+        )
+    yield "Report", result.report
+
+
+@_lines.register
+def _(result: results.Cleaning) -> Lines:
+    yield (
+        "Rows",
+        f"{result.rows:,} of {result.input_rows:,} kept: {result.dropped:,} dropped, {result.relabelled:,} relabelled",
+    )
+    if result.left:
+        yield "Left alone", f"{result.left:,} suspects with no likely class"
+    yield "Copy", result.out
+    if result.labels:
+        yield "Its labels", result.labels
+    yield "Changes", result.changes
 
 
 @_lines.register

@@ -45,16 +45,12 @@ def to_input(x: Array, where: str, value_range: tuple[float, float] | None = Non
     if x.dtype.kind not in "biuf":
         raise InputError(f"{where} holds {x.dtype}, and should hold numbers or one text for each row.")
     if x.ndim <= 2:
-        return Column(
-            "x", "vector", require_finite(x.reshape(len(x), -1).astype(np.float32, copy=False), where)
-        )
+        return Column("x", "vector", require_finite(x.reshape(len(x), -1).astype(np.float32, copy=False), where))
     if x.ndim == 4 and x.shape[3] not in CHANNELS and x.shape[1] in CHANNELS:
         x = x.transpose(0, 2, 3, 1)
     x = x[..., None] if x.ndim == 3 else x
     if x.ndim != 4 or x.shape[3] not in CHANNELS:
-        raise InputError(
-            f"{where} has shape {x.shape}. Expected rows of numbers, or images of 1, 3 or 4 channels."
-        )
+        raise InputError(f"{where} has shape {x.shape}. Expected rows of numbers, or images of 1, 3 or 4 channels.")
     if x.dtype != np.uint8:
         require_finite(x, where)
         low, high = value_range or pixel_range(x)
@@ -102,9 +98,7 @@ def edited_labels(y: Array, edit: Edit) -> Array:
         else:
             y, new = y.copy(), names == "True" if y.dtype == bool else names.astype(y.dtype)
     except (ValueError, OverflowError, IndexError):
-        raise InputError(
-            f"The new labels do not fit DATA's, which are {y.dtype}. Write a .csv of labels."
-        ) from None
+        raise InputError(f"The new labels do not fit DATA's, which are {y.dtype}. Write a .csv of labels.") from None
     y[edit.changed] = new.reshape(len(new), *y.shape[1:])
     return y[edit.keep]
 
@@ -146,12 +140,8 @@ def arrays_source(arrays: dict[str, Any], where: str, request: Request) -> Sourc
         else:
             copy["y" + x[1:] if x.lower().startswith("x") else "y"] = edit.labels[edit.keep].astype(str)
         if len(keys) == 1:  # other arrays with a value for each row, such as names, stay in step
-            copy |= {
-                k: v[edit.keep] for k, v in copy.items() if k not in (x, y) and v.shape[:1] == edit.keep.shape
-            }
-        np.savez(
-            out, allow_pickle=False, **{k: v.astype(str) if v.dtype == object else v for k, v in copy.items()}
-        )
+            copy |= {k: v[edit.keep] for k, v in copy.items() if k not in (x, y) and v.shape[:1] == edit.keep.shape}
+        np.savez(out, allow_pickle=False, **{k: v.astype(str) if v.dtype == object else v for k, v in copy.items()})
 
     return Source(splits, write, (".npz",))
 
@@ -167,6 +157,4 @@ def numpy_source(path: Path, request: Request) -> Source:
         else:
             np.save(out, loaded[edit.keep])
 
-    return Source(
-        {"train": array_dataset(loaded, None, str(path), request)}, write, (".npy",), holds_labels=False
-    )
+    return Source({"train": array_dataset(loaded, None, str(path), request)}, write, (".npy",), holds_labels=False)

@@ -128,9 +128,7 @@ def to_vectors(cells: pa.Array, where: str) -> Array:
     widths = pc.fill_null(pc.list_value_length(cells), 0).to_numpy()
     usual = int(np.median(widths))
     if (odd := np.flatnonzero(widths != usual)).size:
-        raise InputError(
-            f"{where}, row {odd[0]}: the list does not have the {usual} numbers that others have."
-        )
+        raise InputError(f"{where}, row {odd[0]}: the list does not have the {usual} numbers that others have.")
     values = pc.list_flatten(cells)
     try:
         numbers = pc.cast(values, pa.float32(), safe=False).to_numpy(zero_copy_only=False)

@@ -53,9 +53,7 @@ def _scan_pickle(path: Path) -> dict[str, list[Any]]:
     current: list[Any] = []
     try:
         for op, value, _ in pickletools.genops(read_packed(path)):
-            if op.name == "NEWTRUE" or (
-                op.stack_after and op.arg and not re.search("GET|GLOBAL|INST|EXT", op.name)
-            ):
+            if op.name == "NEWTRUE" or (op.stack_after and op.arg and not re.search("GET|GLOBAL|INST|EXT", op.name)):
                 value = value.decode("latin1") if isinstance(value, bytes | bytearray) else value
                 if value in KEYS:
                     current = fields.setdefault(value, [])
@@ -73,9 +71,7 @@ def _read_pickled(path: Path) -> Batch:
     size = len(labels) * IMAGE_BYTES
     place = next((i for i, value in enumerate(data) if isinstance(value, str) and len(value) == size), None)
     if place is None or not labels or not all(isinstance(label, int) for label in labels):
-        raise InputError(
-            f"{path} is not a CIFAR batch: it needs `data` of bytes, and a list of `labels` to match."
-        )
+        raise InputError(f"{path} is not a CIFAR batch: it needs `data` of bytes, and a list of `labels` to match.")
     by_column = data[place - 1] is True or "F" in data[place:]
     planes = np.frombuffer(data[place].encode("latin1"), np.uint8)
     planes = planes.reshape(len(labels), IMAGE_BYTES, order="F" if by_column else "C")
@@ -87,9 +83,7 @@ def _read_binary(path: Path) -> Batch:
     if not content or len(content) % (IMAGE_BYTES + label_bytes):
         raise InputError(f"{path} is not a whole number of CIFAR records. Fetch it again.")
     records = np.frombuffer(content, np.uint8).reshape(-1, IMAGE_BYTES + label_bytes)
-    return Batch(
-        path, records[:, label_bytes:], records[:, label_bytes - 1], {"coarse": records[:, : label_bytes - 1]}
-    )
+    return Batch(path, records[:, label_bytes:], records[:, label_bytes - 1], {"coarse": records[:, : label_bytes - 1]})
 
 
 def _write(batch: Batch, out: Path, labels: Array, keep: Array) -> None:
@@ -130,13 +124,9 @@ def cifar_source(root: Path, folder: Path, request: Request) -> Source:
 
     def write(out: Path, edit: Edit) -> None:
         if unknown := set(edit.labels) - set(names):
-            raise InputError(
-                f"{folder} has no class {listing(sorted(unknown))}. Write a .csv of labels instead."
-            )
+            raise InputError(f"{folder} has no class {listing(sorted(unknown))}. Write a .csv of labels instead.")
         labels, start = np.array([names.index(label) for label in edit.labels]), 0
-        copy_folder(
-            root, out, without={part.path.with_name(f"{part.path.name}.gz") for part in batches[edit.split]}
-        )
+        copy_folder(root, out, without={part.path.with_name(f"{part.path.name}.gz") for part in batches[edit.split]})
         for part in batches[edit.split]:
             rows = slice(start, start := start + len(part.labels))
             _write(part, out / part.path.relative_to(root), labels[rows], edit.keep[rows])

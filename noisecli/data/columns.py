@@ -42,12 +42,7 @@ class Columns:
 
     def words(self, name: str) -> float:
         """The mean length of a column's cells, in words."""
-        return (
-            pc.mean(
-                pc.count_substring_regex(pc.utf8_slice_codeunits(self.sample(name), 0, 300), WORD)
-            ).as_py()
-            or 0
-        )
+        return pc.mean(pc.count_substring_regex(pc.utf8_slice_codeunits(self.sample(name), 0, 300), WORD)).as_py() or 0
 
     def kind(self, name: str) -> Kind | None:
         """None for a column that no model can use."""
@@ -98,13 +93,9 @@ class Columns:
         values = np.where(np.isfinite(values), values, np.nan)
         odd = cells.filled(raw.filter(np.isnan(values))).drop_null()
         if len(odd) > len(raw) / 2:
-            raise InputError(
-                f"{where} should hold numbers, and holds values such as {odd[0].as_py()[:40]!r}."
-            )
+            raise InputError(f"{where} should hold numbers, and holds values such as {odd[0].as_py()[:40]!r}.")
         if len(odd):
-            self.request.note(
-                f"{where}: {len(odd):,} cells such as {odd[0].as_py()[:40]!r} are read as blank."
-            )
+            self.request.note(f"{where}: {len(odd):,} cells such as {odd[0].as_py()[:40]!r} are read as blank.")
         return values
 
     def _decimal(self, name: str, where: str) -> str:
@@ -137,9 +128,7 @@ class Columns:
     @cached_property
     def _table_decimal(self) -> str | None:
         """The mark that the table's other columns show."""
-        marks = {
-            self._evident_decimal(name) for name, raw in self.table.columns.items() if cells.is_text(raw)
-        }
+        marks = {self._evident_decimal(name) for name, raw in self.table.columns.items() if cells.is_text(raw)}
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 

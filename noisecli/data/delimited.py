@@ -131,13 +131,9 @@ def _parse(dialect: Dialect, header: Record, names: list[str]) -> dict[str, pa.A
                 delimiter=dialect.delimiter,
                 quote_char='"' if dialect.quoted else False,
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: (
-                    "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip"
-                ),
+                invalid_row_handler=lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip",
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         dialect.check(header)
@@ -165,11 +161,7 @@ def parse_delimited(content: bytes, name: str, options: Reading) -> Table:
 
     def write(out: Path, label_column: str | None, edit: Edit) -> None:
         copy, copied = io.StringIO(), 0
-        rows = (
-            row
-            for row in dialect.records(header.end)
-            if not row.is_empty or len(row.cells) == len(names) == 1
-        )
+        rows = (row for row in dialect.records(header.end) if not row.is_empty or len(row.cells) == len(names) == 1)
         for row, label, changed, keep in zip(rows, edit.labels, edit.changed, edit.keep, strict=True):
             if not keep or (changed and label_column):
                 copy.write(text[copied : row.start])

@@ -27,9 +27,7 @@ def _column_keys(column: Column) -> Array:
     if column.kind == "number":
         return np.where(np.isnan(column.values), np.inf, column.values + 0.0).view(np.uint64) * MIX
     codes, texts = pd.factorize(column.values)
-    return np.array([xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in texts], np.uint64)[
-        codes
-    ]
+    return np.array([xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in texts], np.uint64)[codes]
 
 
 def row_keys(dataset: Dataset) -> Array:

@@ -93,9 +93,7 @@ class Layout:
         self.others = [file for file in kinds if file not in rows]
 
     def class_count(self) -> int:
-        return len(
-            {_class_of(file, self.prefixes[split]) for split in self.rows for file in self.rows[split]} - {""}
-        )
+        return len({_class_of(file, self.prefixes[split]) for split in self.rows for file in self.rows[split]} - {""})
 
 
 def _read_split(layout: Layout, split: str, request: Request) -> Dataset:
@@ -111,16 +109,12 @@ def _read_split(layout: Layout, split: str, request: Request) -> Dataset:
     column = Column(layout.kind, layout.kind, np.array(values, dtype=object))
     labels = pa.array([_class_of(file, prefix) for file in files])
     where = str(layout.root / prefix)
-    return make_dataset(
-        [column], labels, request.options.label_case, where, ids=np.array(files, dtype=object)
-    )
+    return make_dataset([column], labels, request.options.label_case, where, ids=np.array(files, dtype=object))
 
 
 def class_folder(label: str) -> str:
     if label.startswith(".") or any(character in label for character in "/\\\0"):
-        raise InputError(
-            f"The class {label!r} cannot be a folder's name. Rename it, or write a .csv of labels."
-        )
+        raise InputError(f"The class {label!r} cannot be a folder's name. Rename it, or write a .csv of labels.")
     return label
 
 
@@ -145,9 +139,7 @@ def class_folders_source(layout: Layout, request: Request) -> Source:
         for row in np.flatnonzero(edit.changed & edit.keep):
             file, label = files[row], edit.labels[row]
             within = file.removeprefix(prefix).split("/", 1)[-1]
-            files[row] = _free_name(
-                PurePosixPath(prefix, folders.get(label) or class_folder(label), within), taken
-            )
+            files[row] = _free_name(PurePosixPath(prefix, folders.get(label) or class_folder(label), within), taken)
             (out / files[row]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(root / file, out / files[row])
         return files[edit.keep]

@@ -45,9 +45,7 @@ def idx_source(root: Path, folder: Path, request: Request) -> Source:
     files = idx_files(folder)
     for (split, role), paths in files.items():
         if len({path.name.removesuffix(".gz").replace(".", "-") for path in paths}) > 1:
-            raise InputError(
-                f"{folder} has several sets of {split} {role}. Put the one you mean in its own folder."
-            )
+            raise InputError(f"{folder} has several sets of {split} {role}. Put the one you mean in its own folder.")
         if (split, other := "labels" if role == "images" else "images") not in files:
             raise InputError(f"{folder} has {paths[0].name} and no file of {other} to go with it.")
     arrays = {key: _read(paths[0]) for key, paths in files.items()}

@@ -51,9 +51,7 @@ def read_jsonl(path: Path, options: Reading) -> Table:
         if label_column:
             key = keys[label_column]
             # A class keeps the JSON type that it has in the file.
-            typed = dict(
-                zip(as_text(columns[label_column]).to_pylist(), (row.get(key) for row in rows), strict=True)
-            )
+            typed = dict(zip(as_text(columns[label_column]).to_pylist(), (row.get(key) for row in rows), strict=True))
             for index in edit.changed.nonzero()[0]:
                 line, label = lines[places[index]], edit.labels[index]
                 value = json.dumps(typed.get(label, label), ensure_ascii=line.isascii())

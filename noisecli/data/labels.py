@@ -58,9 +58,7 @@ def _check_classes(keys: list[str], rows: int, case: str | None, where: str) -> 
                 "measurements, not classes. Bin them, or name another column with --label-column."
             )
     if len(keys) > MAX_CLASSES:
-        raise InputError(
-            f"{where} has {len(keys):,} classes, and the limit is {MAX_CLASSES:,}. Is it the label?"
-        )
+        raise InputError(f"{where} has {len(keys):,} classes, and the limit is {MAX_CLASSES:,}. Is it the label?")
     if case is None:
         refuse_case_twins(keys, where)
 
@@ -82,9 +80,7 @@ def match_classes(names: Sequence[str], classes: Sequence[str], case: str | None
     keys = [class_key(name, case) for name in names]
     if case is None:
         refuse_case_twins([*codes, *keys], where)
-    return np.array(
-        [codes.setdefault(key, len(codes)) if key else UNLABELLED for key in keys], dtype=np.int64
-    )
+    return np.array([codes.setdefault(key, len(codes)) if key else UNLABELLED for key in keys], dtype=np.int64)
 
 
 def labels_in(dataset: Dataset, classes: Sequence[str], case: str | None, where: str) -> Array:

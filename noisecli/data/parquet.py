@@ -22,13 +22,9 @@ def _from_arrow(table: pa.Table, name: str) -> Table:
         if label_column:
             index, old = names.index(label_column), columns[label_column]
             try:
-                new = pa.array(edit.labels, pa.string(), mask=~edit.changed | (edit.labels == "")).cast(
-                    old.type
-                )
+                new = pa.array(edit.labels, pa.string(), mask=~edit.changed | (edit.labels == "")).cast(old.type)
             except pa.ArrowInvalid:
-                raise InputError(
-                    f"The new labels do not fit {label_column!r}, which holds {old.type}."
-                ) from None
+                raise InputError(f"The new labels do not fit {label_column!r}, which holds {old.type}.") from None
             field, cells = table.field(index), pc.if_else(edit.changed, new, old)
             if pa.types.is_dictionary(field.type):
                 cells = _in_dictionary(cells, table.column(index).combine_chunks())

@@ -66,9 +66,7 @@ def _named_columns(columns: Columns, free: list[str]) -> dict[str, Kind]:
     if options.image_column:
         named[table.require(options.image_column, "--image-column")] = "image"
     if clash := [name for name in named if name not in free]:
-        raise InputError(
-            f"{listing(clash)} cannot be a feature and also the label, id, group or an ignored column."
-        )
+        raise InputError(f"{listing(clash)} cannot be a feature and also the label, id, group or an ignored column.")
     return named
 
 
@@ -128,12 +126,8 @@ def _copies_label(codes: Array, count: int, labels: Array, kind: Kind) -> bool:
     """Whether the label can be looked up from the column's value, in whatever coding."""
     known = labels != UNLABELLED
     classes = len(np.unique(labels[known]))
-    if classes < 2 or not classes <= count <= (
-        classes + 1 if kind == "number" else max(classes + 1, len(codes) / 10)
-    ):
+    if classes < 2 or not classes <= count <= (classes + 1 if kind == "number" else max(classes + 1, len(codes) / 10)):
         return False
     pairs = pd.DataFrame({"code": codes[known], "label": labels[known]})
     lookup = pairs.value_counts().reset_index().drop_duplicates("code").set_index("code")["label"]
-    return bool(
-        (pairs["code"].map(lookup) == pairs["label"]).groupby(pairs["label"]).mean().mean() >= COPY_SHARE
-    )
+    return bool((pairs["code"].map(lookup) == pairs["label"]).groupby(pairs["label"]).mean().mean() >= COPY_SHARE)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from noisecli.config import Reading
 from noisecli.data.arrays import load, to_labels
-from noisecli.data.cells import as_text
+from noisecli.data.cells import as_text, is_text, share, to_numbers
 from noisecli.data.labels import encode_labels
 from noisecli.data.parquet import from_frame
 from noisecli.data.table import Table
@@ -35,9 +35,13 @@ def open_sidecar(given: Any, flag: str, options: Reading) -> Table | Any:
     try:
         return read_table(path, plain)
     except InputError:
-        return read_table(
-            path, plain.model_copy(update={"encoding": options.encoding, "delimiter": options.delimiter})
-        )
+        return read_table(path, plain.model_copy(update={"encoding": options.encoding, "delimiter": options.delimiter}))
+
+
+def numbers_in(table: Table, column: str) -> Array:
+    """Losses and probabilities never group thousands, so a comma in one is a decimal mark."""
+    cells = table.columns[column]
+    return to_numbers(cells, "," if is_text(cells) and share(cells, ",") else ".")
 
 
 def rows_by_id(ids: Array, dataset: Dataset, where: str) -> Array:

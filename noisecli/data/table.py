@@ -66,14 +66,8 @@ class Table:
             return found[0]
         if not found and not required:
             return None
-        cause = (
-            f"several label columns, {listing(found)}"
-            if found
-            else f"no column called {', '.join(LABEL_NAMES)}"
-        )
-        raise InputError(
-            f"{self.name} has {cause}. Name one with --label-column. Its columns: {self.listing()}."
-        )
+        cause = f"several label columns, {listing(found)}" if found else f"no column called {', '.join(LABEL_NAMES)}"
+        raise InputError(f"{self.name} has {cause}. Name one with --label-column. Its columns: {self.listing()}.")
 
     def listing(self) -> str:
         return listing(self.columns, 40)
@@ -82,9 +76,7 @@ class Table:
 def column_names(header: Iterable[object], where: str) -> list[str]:
     names = [str(cell).strip() or f"Unnamed: {index}" for index, cell in enumerate(header)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"{where} has more than one column called {listing(repeated)}. Rename or remove one."
-        )
+        raise InputError(f"{where} has more than one column called {listing(repeated)}. Rename or remove one.")
     return names
 
 

@@ -48,9 +48,7 @@ def _ids(table: Table, column: str) -> Array:
     if len(set(ids)) < len(ids) or not all(ids):
         seen = {""}
         row = next(row for row, name in enumerate(ids) if name in seen or seen.add(name))  # type: ignore[func-returns-value]
-        raise InputError(
-            f"{table.name}, row {row}: the id {ids[row]!r} is blank or repeated. Each row needs its own."
-        )
+        raise InputError(f"{table.name}, row {row}: the id {ids[row]!r} is blank or repeated. Each row needs its own.")
     return ids
 
 
@@ -124,9 +122,7 @@ def split_tables(folder: Path) -> dict[str, Path]:
     for path in tables_in(folder):
         if split := SPLIT_NAMES.get(path.stem.lower()):
             if split in found:
-                raise InputError(
-                    f"{folder} has both {found[split].name} and {path.name}. Pass the one you mean."
-                )
+                raise InputError(f"{folder} has both {found[split].name} and {path.name}. Pass the one you mean.")
             found[split] = path
     return dict(sorted(found.items(), key=lambda item: item[0] != "train"))
 

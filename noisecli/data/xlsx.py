@@ -73,9 +73,7 @@ def _set_cells(path: Path, out: Path, member: str, column: int, values: dict[int
             content = source.read(entry)
             copy.writestr(entry, ROW.sub(edit, content.decode()) if entry.filename == member else content)
     if values:
-        raise InputError(
-            f"The cells of {path} cannot be edited in place. Save it again from Excel, or as CSV."
-        )
+        raise InputError(f"The cells of {path} cannot be edited in place. Save it again from Excel, or as CSV.")
 
 
 def _drop_rows(path: Path, title: str, dropped: set[int]) -> None:
@@ -114,9 +112,7 @@ def read_xlsx(path: Path, options: Reading) -> Table:
             typed = dict(zip(as_text(columns[label_column]).to_pylist(), values[label_column], strict=True))
             typed[""] = ""
             column = names.index(label_column) + 1
-            changes = {
-                places[i] + 1: typed.get(edit.labels[i], edit.labels[i]) for i in edit.changed.nonzero()[0]
-            }
+            changes = {places[i] + 1: typed.get(edit.labels[i], edit.labels[i]) for i in edit.changed.nonzero()[0]}
         _set_cells(path, out, member, column, changes)
         if not edit.keep.all():
             _drop_rows(out, title, {places[i] + 1 for i in (~edit.keep).nonzero()[0]})

@@ -23,9 +23,7 @@ Encode = Callable[[Array], Iterator[tuple[Array, Array]]]
 
 def cache_file(folder: Path, encoder: str, *settings: object) -> Path:
     name = re.sub(r"[^\w.-]", "_", Path(encoder).name)[:60]
-    return (
-        folder / "features" / f"{name}-{xxhash.xxh3_64_hexdigest(repr((VERSION, settings)).encode())}.sqlite"
-    )
+    return folder / "features" / f"{name}-{xxhash.xxh3_64_hexdigest(repr((VERSION, settings)).encode())}.sqlite"
 
 
 def through_cache(path: Path, keys: Sequence[bytes], encode: Encode, task: str, on: Listener) -> Array:

@@ -50,9 +50,7 @@ def revision_of(name: str) -> str:
     if not Path(name).is_absolute():
         return folder.name
     if not any(folder.glob("*.safetensors")):
-        raise InputError(
-            f"{name} has no .safetensors weights. Pickled ones can run code, so they are not loaded."
-        )
+        raise InputError(f"{name} has no .safetensors weights. Pickled ones can run code, so they are not loaded.")
     digest = xxhash.xxh3_128()
     for path in sorted(folder.rglob("*")):
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
@@ -65,9 +63,7 @@ def revision_of(name: str) -> str:
 def check_unchanged(name: str, revision: str) -> None:
     """A hub revision is fetched by its commit, but a folder can be changed under us."""
     if Path(name).is_absolute() and revision_of(name) != revision:
-        raise InputError(
-            f"The encoder in {name} has changed since the model was trained. Restore it, or train again."
-        )
+        raise InputError(f"The encoder in {name} has changed since the model was trained. Restore it, or train again.")
 
 
 def sentence_model_folder(name: str, revision: str) -> Path:

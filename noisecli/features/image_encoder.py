@@ -63,9 +63,7 @@ class ImageEncoder:
         with hub.loading(name):
             config = json.loads(hub.fetch(name, "config.json", revision).read_bytes())
         if "architecture" not in config:
-            raise InputError(
-                f"{name} is not a timm model, which images need. Leave --encoder out, or use none."
-            )
+            raise InputError(f"{name} is not a timm model, which images need. Leave --encoder out, or use none.")
         native = config.get("pretrained_cfg", config).get("input_size", [224])[-1]
         return cls(
             column.name,
@@ -84,11 +82,7 @@ class ImageEncoder:
             import timm
 
             settings = json.loads(config.read_bytes())
-            size = (
-                {"img_size": self.side}
-                if settings.get("pretrained_cfg", settings).get("fixed_input_size")
-                else {}
-            )
+            size = {"img_size": self.side} if settings.get("pretrained_cfg", settings).get("fixed_input_size") else {}
             model = timm.create_model(f"local-dir:{config.parent}", pretrained=True, num_classes=0, **size)
         model = model.eval().to(device, dtype, memory_format=torch.channels_last)
         mean, std = (255 * torch.tensor(model.pretrained_cfg[key], device=device) for key in ("mean", "std"))

@@ -33,9 +33,7 @@ def open_image(source: str | Array, least_side: int) -> Image.Image:
             ImageOps.exif_transpose(image, in_place=True)
             return _eight_bits(image)
     except UnidentifiedImageError:
-        raise BadImageError(
-            "no decoder knows its content" if Path(source).stat().st_size else "empty"
-        ) from None
+        raise BadImageError("no decoder knows its content" if Path(source).stat().st_size else "empty") from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many types on damaged files

@@ -14,9 +14,7 @@ from noisecli.features.text_encoder import TextEncoder
 from noisecli.features.tfidf import Tfidf
 from noisecli.records import Array, Column, Dataset, Schema
 
-STEPS = {
-    step.__name__: step for step in (Pixels, ImageEncoder, TextEncoder, Tfidf, Numbers, Categories, Vectors)
-}
+STEPS = {step.__name__: step for step in (Pixels, ImageEncoder, TextEncoder, Tfidf, Numbers, Categories, Vectors)}
 MEASURED_ROWS = 20_000
 
 
@@ -29,9 +27,7 @@ def choose_steps(dataset: Dataset, context: Context, needs_pixels: bool) -> list
     if needs_pixels and (named or not has_images or len(dataset.columns) > 1):
         raise InputError("A convolutional --model takes images alone, with no --encoder. Use --model auto.")
     if named and not has_images and "text" not in kinds:
-        raise InputError(
-            "--encoder is for images and text, and DATA has neither. Drop it, or pass --text-column."
-        )
+        raise InputError("--encoder is for images and text, and DATA has neither. Drop it, or pass --text-column.")
 
     def step_for(column: Column) -> Step:
         if column.kind == "vector":
@@ -117,10 +113,6 @@ class Recipe:
     def from_parts(cls, plain: dict[str, Any], arrays: dict[str, Array]) -> Self:
         steps = []
         for index, fields in enumerate(map(dict, plain["steps"])):
-            fields |= {
-                name.partition(".")[2]: array
-                for name, array in arrays.items()
-                if name.startswith(f"{index}.")
-            }
+            fields |= {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{index}.")}
             steps.append(STEPS[fields.pop("step")](**fields))
         return cls(plain["schema"], steps, arrays.get("centre"), arrays.get("spread"))

@@ -45,9 +45,7 @@ class Numbers:
     def apply(self, dataset: Dataset, context: Context) -> Array:
         values = {column.name: column.values for column in dataset.columns}
         features = np.empty((len(self.columns) + len(self.flagged), len(dataset)), np.float32)
-        for index, (name, median, spread) in enumerate(
-            zip(self.columns, self.medians, self.spreads, strict=True)
-        ):
+        for index, (name, median, spread) in enumerate(zip(self.columns, self.medians, self.spreads, strict=True)):
             features[index] = LINEAR_SPREADS * np.arcsinh((values[name] - median) / (spread * LINEAR_SPREADS))
         for index, name in enumerate(self.flagged, len(self.columns)):
             features[index] = np.isnan(values[name])
@@ -71,9 +69,7 @@ class Categories:
     def apply(self, dataset: Dataset, context: Context) -> Array:
         features, start = np.zeros((len(dataset), sum(map(len, self.values.values()))), np.float32), 0
         for name, values in self.values.items():
-            codes = pd.Index(values, dtype=object).get_indexer(
-                pd.Index(dataset.column(name).values, dtype=object)
-            )
+            codes = pd.Index(values, dtype=object).get_indexer(pd.Index(dataset.column(name).values, dtype=object))
             features[codes >= 0, start + codes[codes >= 0]] = 1
             start += len(values)
         return features
@@ -90,7 +86,5 @@ class Vectors:
     def apply(self, dataset: Dataset, context: Context) -> Array:
         values = dataset.column(self.column).values
         if values.shape[1] != self.width:
-            raise InputError(
-                f"These embeddings have {values.shape[1]} numbers, and the model's have {self.width}."
-            )
+            raise InputError(f"These embeddings have {values.shape[1]} numbers, and the model's have {self.width}.")
         return values

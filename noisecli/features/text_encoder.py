@@ -60,9 +60,7 @@ class TextEncoder:
             transformers_logging.set_verbosity_error()
             logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
             folder = str(hub.sentence_model_folder(self.name, self.revision))
-            return SentenceTransformer(folder, device=str(device), model_kwargs={"use_safetensors": True}).to(
-                dtype
-            )
+            return SentenceTransformer(folder, device=str(device), model_kwargs={"use_safetensors": True}).to(dtype)
 
     def apply(self, dataset: Dataset, context: Context) -> Array:
         hub.check_unchanged(self.name, self.revision)
@@ -80,9 +78,7 @@ class TextEncoder:
                 cut = (lengths > limit) | [len(text) > limit * CHARACTERS_PER_TOKEN for text in texts[rows]]
                 for batch in _batches(lengths.clip(1, limit), BATCH_TOKENS[device.type]):
                     part = [starts[index] for index in batch]
-                    vectors = model.encode(
-                        part, batch_size=len(part), convert_to_tensor=True, show_progress_bar=False
-                    )
+                    vectors = model.encode(part, batch_size=len(part), convert_to_tensor=True, show_progress_bar=False)
                     yield rows[batch], np.column_stack([vectors.float().cpu().numpy(), cut[batch]])
 
         keys = [xxhash.xxh3_128_digest(text.encode(errors="replace")) for text in texts]
@@ -91,8 +87,6 @@ class TextEncoder:
         if cut := int(vectors[:, -1].sum()):
             share = f"{cut:,} of {len(texts):,} texts ({cut / len(texts):.1%})"
             context.on(
-                Note(
-                    f"{share} are longer than the encoder reads, and were cut short. --encoder none reads all."
-                )
+                Note(f"{share} are longer than the encoder reads, and were cut short. --encoder none reads all.")
             )
         return vectors[:, :-1]

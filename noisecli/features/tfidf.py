@@ -18,9 +18,7 @@ TERM = rf"[{SPACELESS}]|[^\W{SPACELESS}]+|[^\w\s.,]"
 def _vectorizer(**settings: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return TfidfVectorizer(
-        token_pattern=TERM, ngram_range=(1, 2), sublinear_tf=True, dtype=np.float32, **settings
-    )
+    return TfidfVectorizer(token_pattern=TERM, ngram_range=(1, 2), sublinear_tf=True, dtype=np.float32, **settings)
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,7 @@ class Tfidf:
         try:
             weights = vectorizer.fit_transform(texts)
         except ValueError:
-            raise InputError(
-                f"No two texts in {column.name!r} share a word. Leave out --encoder none."
-            ) from None
+            raise InputError(f"No two texts in {column.name!r} share a word. Leave out --encoder none.") from None
         components = randomized_svd(weights, min(WIDTH, *weights.shape), n_iter=2, random_state=seed)[2]
         terms = vectorizer.get_feature_names_out().tolist()
         return cls(column.name, terms, vectorizer.idf_, components.T.astype(np.float16))
@@ -52,7 +48,5 @@ class Tfidf:
     def apply(self, dataset: Dataset, context: Context) -> Array:
         vectorizer = _vectorizer(vocabulary=self.terms)
         vectorizer.idf_ = self.idf
-        vectors = vectorizer.transform(dataset.column(self.column).values) @ self.components.astype(
-            np.float32
-        )
+        vectors = vectorizer.transform(dataset.column(self.column).values) @ self.components.astype(np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)

@@ -84,9 +84,7 @@ class PlateauFinder:
         if not self.ended:
             self.gap[1:] = [count - 1]
         self.ended |= flat or rebound >= END_REBOUND
-        stage: Stage = (
-            "memorisation" if rebound >= END_REBOUND or self.epochs[-2].stage == "memorisation" else "gap"
-        )
+        stage: Stage = "memorisation" if rebound >= END_REBOUND or self.epochs[-2].stage == "memorisation" else "gap"
         self.epochs[-1] = replace(epoch, stage=stage, flat=flat, rebound=rebound)
         return self.epochs[-1]
 

@@ -3,7 +3,7 @@
 from noisecli.records import Verdict
 
 
-def judge(interval: tuple[float, float], max_noise: float | None) -> tuple[Verdict, str]:
+def judge(interval: tuple[float, float], max_noise: float | None, reviewed: bool) -> tuple[Verdict, str]:
     """The verdict on a rate that could be read, and the reason for it."""
     low, high = interval
     if max_noise is None:
@@ -12,4 +12,5 @@ def judge(interval: tuple[float, float], max_noise: float | None) -> tuple[Verdi
         return "ok", f"The whole interval is at or below the limit of {max_noise * 100:g}%."
     if low > max_noise:
         return "too_noisy", f"The whole interval is above the limit of {max_noise * 100:g}%."
-    return "inconclusive", f"The interval straddles the limit of {max_noise * 100:g}%. A review narrows it."
+    remedy = "Only more answers in the review would narrow it." if reviewed else "A review narrows it."
+    return "inconclusive", f"The interval straddles the limit of {max_noise * 100:g}%. {remedy}"

@@ -35,9 +35,7 @@ def draw_curves(path: Path, history: Sequence[Epoch]) -> None:
             axes.axvspan(numbers[0] - 0.5, numbers[-1] + 0.5, color=STAGE_COLOURS[stage], linewidth=0)
             axes.text(numbers[0] - 0.5, 1.02, stage, transform=axes.get_xaxis_transform(), color="#555555")
         for field, label in lines.items():
-            if points := [
-                (epoch.epoch, value) for epoch in history if (value := getattr(epoch, field)) is not None
-            ]:
+            if points := [(epoch.epoch, value) for epoch in history if (value := getattr(epoch, field)) is not None]:
                 axes.plot(*zip(*points, strict=True), "k--" if field == "threshold" else ".-", label=label)
         axes.set(xlabel="epoch", ylabel=title, xlim=(0.5, len(history) + 0.5))
         axes.locator_params(axis="x", integer=True)

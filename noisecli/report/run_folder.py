@@ -62,9 +62,7 @@ def finish_run(folder: Path, run: SavedRun, history: Sequence[Epoch]) -> None:
 def open_run(folder: Path) -> SavedRun:
     record = read_record(folder / "run.json", FORMAT_VERSION, "run")
     try:
-        weights, arrays = (
-            load((folder / f"{name}.safetensors").read_bytes()) for name in ("weights", "features")
-        )
+        weights, arrays = (load((folder / f"{name}.safetensors").read_bytes()) for name in ("weights", "features"))
     except (OSError, SafetensorError) as error:
         raise InputError(f"The run {folder} is damaged: {error}. Restore it, or train again.") from None
     return SavedRun(record, weights, arrays)

@@ -76,9 +76,7 @@ class Engine:
             if self.plan.average and self.steps % AVERAGE_EVERY_STEPS == 0:
                 self._update_average()
         whole = len(batches) == len(self.batches)
-        return Tally(
-            *(self.record if whole else self.record[:, batches[:, 0].flatten()]).to("cpu", copy=True)
-        )
+        return Tally(*(self.record if whole else self.record[:, batches[:, 0].flatten()]).to("cpu", copy=True))
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -95,6 +93,4 @@ def logits_of(model: nn.Module, x: Array | Tensor) -> Tensor:
     device = next(model.parameters()).device
     dtype = fast_dtype(device)
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-        return torch.cat(
-            [model(part.to(device)).float() for part in torch.as_tensor(x).split(SCORED_ROWS)]
-        ).cpu()
+        return torch.cat([model(part.to(device)).float() for part in torch.as_tensor(x).split(SCORED_ROWS)]).cpu()

@@ -41,9 +41,7 @@ def make_schedule(
     stop: str,
     threshold: float | None = None,
 ) -> Schedule:
-    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (
-        warmup or 0
-    )
+    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (warmup or 0)
     if warmup is None:
         warmup = min(WARMUP_EPOCHS, epochs // 2) if o else 0
     return Schedule(o, warmup, epochs, stop, threshold)
@@ -58,9 +56,7 @@ class Fit:
 
 def hold_out(rows: int, seed: int, most: int | None = None) -> Array:
     """A mask of a tenth of the rows."""
-    return np.random.default_rng([seed, *b"hold out"]).permutation(rows) < min(
-        max(1, rows // 10), most or rows
-    )
+    return np.random.default_rng([seed, *b"hold out"]).permutation(rows) < min(max(1, rows // 10), most or rows)
 
 
 def accuracy(model: nn.Module, x: Array, labels: Array, classes: int) -> float:
@@ -113,9 +109,7 @@ def diverged(when: str, loss: float) -> RunError:
 
 
 def _collapsed(epoch: Epoch) -> bool:
-    return (
-        not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
-    )
+    return not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
 
 
 def _check_health(model: nn.Module, last: Epoch, engine: Engine) -> None:

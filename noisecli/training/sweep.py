@@ -31,14 +31,10 @@ def run_trial(engine: Engine, o: float) -> Trial:
             gain = 1 - loss / math.log(o)
             thriving = gain > SURE_GAIN and reservation < 1 - SURE_BET
             if thriving or reservation > DEAD_RESERVATION or engine.steps >= MOST_STEPS:
-                return Trial(
-                    o, gain > 0 and reservation < COLLAPSED_RESERVATION, loss, reservation, engine.steps
-                )
+                return Trial(o, gain > 0 and reservation < COLLAPSED_RESERVATION, loss, reservation, engine.steps)
 
 
-def find_critical(
-    learns: Callable[[float], bool], start: float, top: float, tolerance: float
-) -> tuple[float, float]:
+def find_critical(learns: Callable[[float], bool], start: float, top: float, tolerance: float) -> tuple[float, float]:
     """The critical payoff and the one to train with. `top` is tried if `start` is already too low."""
     low, high = 1.0, start
     if not learns(start):

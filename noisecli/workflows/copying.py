@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from noisecli.config import Reading
+from noisecli.data.answers import holds_answers
 from noisecli.data.labels import labels_in
 from noisecli.data.source import Edit
 from noisecli.data.tables import READERS
@@ -34,11 +35,11 @@ class Copy:
         self.only_labels = suffix == ".csv" and not source.is_table
         self.labels_file = None if source.holds_labels or self.only_labels else beside(out, "labels")
         if suffix not in (source.suffixes or ("",)) and not self.only_labels:
-            forms = [
-                f"a name ending in {ending}" if ending else "a folder" for ending in source.suffixes or ("",)
-            ]
+            forms = [f"a name ending in {ending}" if ending else "a folder" for ending in source.suffixes or ("",)]
             forms += [] if source.is_table else ["a .csv name for the labels alone"]
             raise InputError(f"--out {out}: the copy has DATA's own format, so give {', or '.join(forms)}.")
+        if out.is_file() and holds_answers(out):
+            raise InputError(f"{out} holds a review's answers, so it is never replaced. Choose another --out.")
         check_output(out, inputs, force, lambda folder: self.record.is_file())
         for path in filter(None, (self.record, self.labels_file)):
             check_output(path, inputs, force)

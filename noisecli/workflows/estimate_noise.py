@@ -13,15 +13,18 @@ from noisecli.workflows.verdicts import concluded, from_plateau
 
 
 def estimate_noise(data: Any, options: EstimateOptions, on: Listener) -> Estimate:
-    if sum(given is not None for given in (data, options.plateau_loss, options.history)) != 1:
+    has_rows = data is not None or options.probs is not None
+    if has_rows + (options.plateau_loss is not None) + (options.history is not None) != 1:
         raise InputError("Give exactly one of DATA, --history FILE, or --plateau-loss L with --o O.")
+    if not has_rows and options.reviewed is not None:
+        raise InputError("--reviewed needs the DATA that was audited.")
     if options.plateau_loss is not None:
         return _from_number(options.plateau_loss, options)
     if options.history is not None:
         return _from_history(options)
-    from noisecli.workflows.plateau_run import estimate_by_plateau
+    from noisecli.workflows.examining import examine
 
-    return estimate_by_plateau(data, options, on)
+    return Estimate(**examine(data, options, on, rows_wanted=False).fields)
 
 
 def _from_number(loss: float, options: EstimateOptions) -> Estimate:
@@ -34,9 +37,7 @@ def _from_number(loss: float, options: EstimateOptions) -> Estimate:
             "where a collapsed model sits. Check both numbers."
         )
     rate = 1 - clean_rate(loss, o)
-    return Estimate(
-        **concluded(rate, (rate, rate), options), method="plateau", plateau=PlateauReading(loss, o, rate)
-    )
+    return Estimate(**concluded(rate, (rate, rate), options), method="plateau", plateau=PlateauReading(loss, o, rate))
 
 
 def _from_history(options: EstimateOptions) -> Estimate:
@@ -47,10 +48,6 @@ def _from_history(options: EstimateOptions) -> Estimate:
     for epoch in history:
         finder.add(epoch)
     last, plateau = history[-1], finder.plateau()
-    if (last.reservation or 0) >= COLLAPSED_RESERVATION or (
-        len(history) > 3 and last.loss > 0.999 * log(last.o or 1)
-    ):
-        raise RunError(
-            "That run collapsed: its loss stays at log o, so it gives no rate. Train with a higher --o."
-        )
+    if (last.reservation or 0) >= COLLAPSED_RESERVATION or (len(history) > 3 and last.loss > 0.999 * log(last.o or 1)):
+        raise RunError("That run collapsed: its loss stays at log o, so it gives no rate. Train with a higher --o.")
     return Estimate(**from_plateau(plateau, options))

@@ -88,9 +88,7 @@ def featurise(
         if fitting and not featured:
             check_classes(dataset.take(good))
             recipe = recipe.scaled_for(parts)
-        featured.append(
-            Featured(dataset.take(good), recipe.join(parts), recipe, list(map(str, dataset.ids[~good])))
-        )
+        featured.append(Featured(dataset.take(good), recipe.join(parts), recipe, list(map(str, dataset.ids[~good]))))
     return featured
 
 

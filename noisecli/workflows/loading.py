@@ -42,11 +42,7 @@ def load(data: Any, options: Reading, on: Listener, split: str = "train", group:
     loaded = Loaded(source, split, dataset)
     check_classes(dataset)
     if loaded.unlabelled:
-        on(
-            Note(
-                f"{loaded.unlabelled:,} of {len(dataset):,} rows are unlabelled, so they are neither used nor judged."
-            )
-        )
+        on(Note(f"{loaded.unlabelled:,} of {len(dataset):,} rows are unlabelled, so they are neither used nor judged."))
     return loaded
 
 
@@ -55,14 +51,10 @@ def check_classes(dataset: Dataset) -> None:
     if not present:
         raise InputError(f"None of DATA's {len(dataset):,} rows has a label. Pass them with --labels FILE.")
     if len(present) == 1:
-        raise InputError(
-            f"DATA has {len(dataset):,} rows and 1 class, {listing(present)}. At least 2 are needed."
-        )
+        raise InputError(f"DATA has {len(dataset):,} rows and 1 class, {listing(present)}. At least 2 are needed.")
 
 
-def load_new_rows(
-    data: Any, options: Reading, on: Listener, schema: Schema, split: str | None = None
-) -> Loaded:
+def load_new_rows(data: Any, options: Reading, on: Listener, schema: Schema, split: str | None = None) -> Loaded:
     """Rows for a trained model: the split named, else the test split, else the first."""
     source = read_source(data, Request(options, on, schema))
     split = source.split(split) if split else "test" if "test" in source.splits else next(iter(source.splits))
@@ -77,9 +69,7 @@ def sampled(dataset: Dataset, size: int | None, seed: int) -> Dataset:
 
 def true_labels(dataset: Dataset, truth: Any, options: Reading) -> Array:
     """What --truth says of each row, as codes of the data's classes."""
-    return labels_in(
-        with_labels(dataset, truth, "--truth", options), dataset.classes, options.label_case, "--truth"
-    )
+    return labels_in(with_labels(dataset, truth, "--truth", options), dataset.classes, options.label_case, "--truth")
 
 
 def input_paths(options: Reading, *datas: Any) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from noisecli.config import EstimateOptions
+from noisecli.config import Judging
 from noisecli.hardware import pick_device
 from noisecli.noise.plateau import PlateauFinder
 from noisecli.noise.theorem import check_payoff, default_payoff
@@ -13,9 +13,7 @@ from noisecli.records import Epoch, Listener
 from noisecli.training.engine import Engine, Tally, logits_of
 from noisecli.training.fit import fit, hold_out, make_schedule
 from noisecli.training.plan import make_plan
-from noisecli.workflows.featurising import featurise
-from noisecli.workflows.loading import load, sampled
-from noisecli.workflows.results import Estimate
+from noisecli.workflows.featurising import Featured
 from noisecli.workflows.verdicts import from_plateau, unreadable
 
 # Rows held out, with their given labels, to tell a model that has learned from one that has memorised.
@@ -23,14 +21,11 @@ GUARD_ROWS = 2000
 SURE_DEVIATIONS = 2.5
 
 
-def estimate_by_plateau(data: Any, options: EstimateOptions, on: Listener) -> Estimate:
-    device = pick_device(options.device)
-    loaded = load(data, options, on, options.split)
-    classes = len(loaded.dataset.classes)
+def read_plateau(rows: Featured, options: Judging, on: Listener) -> dict[str, Any]:
+    """The fields of an Estimate."""
+    device, classes = pick_device(options.device), len(rows.dataset.classes)
     o = options.o or default_payoff(classes)
     check_payoff(o, classes)
-    dataset = sampled(loaded.dataset.labelled(), options.sample, options.seed)
-    [rows] = featurise([dataset], options, options.skip_bad, on, needs_pixels=options.needs_pixels)
     x, labels, held = rows.x, rows.dataset.labels, hold_out(len(rows.x), options.seed, GUARD_ROWS)
     engine = Engine(x[~held], labels[~held], make_plan(options, x.shape, classes), device)
     finder = PlateauFinder(classes)
@@ -52,4 +47,4 @@ def estimate_by_plateau(data: Any, options: EstimateOptions, on: Listener) -> Es
         error = 2 * sqrt(plateau.noise_rate * (1 - plateau.noise_rate) / len(x))
         interval = max(0.0, plateau.span[0] - error), min(1.0, max(plateau.span[1] + error, 1 - agreement))
         fields = from_plateau(plateau, options, interval)
-    return Estimate(**rows.facts(loaded), **fields)
+    return fields

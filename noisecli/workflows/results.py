@@ -9,7 +9,7 @@ from noisecli.records import Epoch, StopReason, Trial, Verdict
 
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return list(value) if value and isinstance(value[0], float | str) else [_plain(item) for item in value]
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
     return str(value) if isinstance(value, Path) else value
@@ -90,13 +90,45 @@ class Estimate(DataResult):
     verdict: Verdict
     reason: str
     max_noise: float | None
-    basis: Literal["model", "review"] = "model"
+    gated: bool
+    basis: Literal["model", "review"]
+    caveat: str | None
     method: str
     plateau: PlateauReading | None
+    review: dict[str, int] | None = None
+    duplicates: dict[str, int] | None = None
 
     @property
     def exit_code(self) -> int:
-        return int(self.max_noise is not None and self.verdict != "ok")
+        return int(self.gated and self.verdict != "ok")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Estimate):
+    """`transition[y][j]` is the chance that true class y is labelled j. `table` is rows.csv, as a DataFrame."""
+
+    suspects: int
+    no_class: int
+    per_class: list[dict[str, Any]]
+    transition: list[list[float]] | None
+    truth: dict[str, float | None] | None
+    audit: Path
+    report: Path
+    table: Any = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning(Result):
+    """`rows` are those in the copy. `left` are the suspects that `relabel` was too unsure to change."""
+
+    rows: int
+    input_rows: int
+    dropped: int
+    relabelled: int
+    left: int
+    out: Path
+    changes: Path
+    labels: Path | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,9 +27,7 @@ from noisecli.workflows.results import Training
 def train(data: Any, options: TrainOptions, on: Listener) -> Training:
     device = pick_device(options.device)
     if options.out:
-        check_output(
-            options.out, input_paths(options, data), options.force, run_folder.is_run_folder, folder=True
-        )
+        check_output(options.out, input_paths(options, data), options.force, run_folder.is_run_folder, folder=True)
     loaded = load(data, options, on)
     classes = len(loaded.dataset.classes)
     o, threshold = _payoff_and_threshold(options, classes)
@@ -121,14 +119,8 @@ def _test_rows(loaded: Loaded, options: TrainOptions, on: Listener) -> list[Data
     labels = labels_in(test, classes, options.label_case, "The test data")
     if unseen := sorted(set(test.spell(test.labels[labels >= len(classes)]))):
         if not ((labels != UNLABELLED) & (labels < len(classes))).any():
-            raise InputError(
-                f"The test classes, {listing(unseen)}, are not the training classes, {listing(classes)}."
-            )
-        on(
-            Note(
-                f"The test classes {listing(unseen)} are not in the training data, so their rows count as errors."
-            )
-        )
+            raise InputError(f"The test classes, {listing(unseen)}, are not the training classes, {listing(classes)}.")
+        on(Note(f"The test classes {listing(unseen)} are not in the training data, so their rows count as errors."))
     return [replace(test, labels=labels).labelled()]
 
 

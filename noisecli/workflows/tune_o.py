@@ -19,9 +19,7 @@ def tune_o(data: Any, options: TuneOptions, on: Listener) -> Tuning:
     classes = len(loaded.dataset.classes)
     top = default_payoff(classes)
     check_payoff(options.start or top, classes, "--start")
-    [rows] = featurise(
-        [loaded.dataset.labelled()], options, options.skip_bad, on, needs_pixels=options.needs_pixels
-    )
+    [rows] = featurise([loaded.dataset.labelled()], options, options.skip_bad, on, needs_pixels=options.needs_pixels)
     plan, device = make_plan(options, rows.x.shape, classes, average=False), pick_device(options.device)
     trials: list[Trial] = []
 

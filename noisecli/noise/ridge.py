@@ -1,0 +1,70 @@
+"""Ridge regression for every fold at once. A fold's model is the sums of all rows, less that fold's own."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+# Relative to the features' own scale, tried from the largest down.
+PENALTIES = [10 ** (1.5 - 0.75 * step) for step in range(9)]
+JUDGING_ROWS = 5000
+# Cleaned labels carry less noise, so they need less holding back.
+CLEANED_PENALTY = 0.3
+
+
+def _factor(matrix: Tensor) -> Tensor:
+    """Rounding can leave a float32 matrix short of positive, so its diagonal is raised until it factorises."""
+    for power in range(-7, 0):
+        matrix.diagonal().add_(10**power * matrix.trace())
+        lower, failed = torch.linalg.cholesky_ex(matrix)
+        if not failed:
+            break
+    return lower
+
+
+class FoldedRidge:
+    """`features` and `targets` are centred, and sorted so that each fold is a run of `sizes` rows."""
+
+    def __init__(self, features: Tensor, metric: Tensor, targets: Tensor, sizes: Sequence[int]) -> None:
+        self.features, self.parts, answers = features, features.split(list(sizes)), targets.split(list(sizes))
+        grams = [part.T @ part for part in self.parts]
+        self.moments = [part.T @ answer for part, answer in zip(self.parts, answers, strict=True)]
+        gram, self.moment = torch.stack(grams).sum(0), torch.stack(self.moments).sum(0)
+        scale = gram.trace().clamp_min(1e-12)
+        metric = metric * (scale / metric.trace())
+
+        def factor(fold: int, penalty: float) -> Tensor:
+            return _factor((gram - grams[fold]).add_(metric, alpha=penalty))
+
+        least, chosen, self.factors = torch.inf, PENALTIES[0], []
+        for penalty in PENALTIES:
+            factors = [factor(fold, penalty) for fold in range(len(sizes))[: max(1, JUDGING_ROWS // sizes[0])]]
+            error = sum(float((self._predict(*each) - answers[each[0]]).square().sum()) for each in enumerate(factors))
+            if error > least * 1.001:
+                break
+            if error < least:
+                least, chosen, self.factors = error, penalty, factors
+        self.factors += [factor(fold, chosen) for fold in range(len(self.factors), len(sizes))]
+        self.whole = _factor(gram + CLEANED_PENALTY * chosen * metric)
+
+    def _predict(self, fold: int, lower: Tensor) -> Tensor:
+        return self.parts[fold] @ torch.cholesky_solve(self.moment - self.moments[fold], lower)
+
+    def scores(self) -> Tensor:
+        """Each row's prediction by the other folds' labels."""
+        return torch.cat([self._predict(*each) for each in enumerate(self.factors)])
+
+    def scores_without_each_fold(self) -> Tensor:
+        """(rows, folds, classes): the same, with one more fold's labels hidden."""
+        count, blocks = len(self.parts), []
+        for fold, (part, lower) in enumerate(zip(self.parts, self.factors, strict=True)):
+            seen = self.moment - self.moments[fold]
+            hidden = [(seen - other) * ((count - 1) / (count - 2)) for other in self.moments]
+            hidden[fold] = seen
+            blocks.append(part @ torch.cholesky_solve(torch.cat(hidden, 1), lower))
+        return torch.cat(blocks).unflatten(1, (count, -1))
+
+    def refitted_scores(self, targets: Tensor) -> Tensor:
+        """Each fold's predictions by its own set of `targets`, which are (rows, folds, classes)."""
+        weights = torch.cholesky_solve(self.features.T @ targets.flatten(1), self.whole).unflatten(1, targets.shape[1:])
+        return torch.cat([part @ weights[:, fold] for fold, part in enumerate(self.parts)])
