@@ -5,6 +5,7 @@ from statistics import mean
 from common import Bench, header, row, timed
 
 import noisecli
+from noisecli.noise.theorem import plateau_loss
 
 PAPER = {0.2: 0.988, 0.5: 0.980, 0.8: 0.935}
 SEEDS = (0, 1, 2)
@@ -21,36 +22,41 @@ def train(bench, rate, seed, **options):
         run = noisecli.train(**noisy(bench, rate, seed), out=bench.work / "run", force=True, **options)
     except noisecli.RunError as error:
         return {"failed": str(error)}
-    return run.to_dict() | {"history": [(epoch.train_accuracy, epoch.test_accuracy) for epoch in run.history]}
+    history = [(epoch.train_accuracy, epoch.test_accuracy, epoch.loss, epoch.warmup) for epoch in run.history]
+    return run.to_dict() | {"history": history}
 
 
-def aes(bench):
-    header("r", "test accuracy", "each seed", "epochs", "stopped by", "paper")
+def unaided(bench, rate, seed):
+    """A run that is not told the rate, and so stops on the plateau and reads one."""
+    return bench.once(f"plateau-{rate}-{seed}", train, bench, rate, seed)
+
+
+def by_aes(bench, rate, seed):
+    """The rate only sets where a run stops, so the unaided run holds AES's result if it got that far."""
+    for number, (_, accuracy, loss, warmup) in enumerate(unaided(bench, rate, seed)["history"], 1):
+        if not warmup and loss <= plateau_loss(1 - rate, 9.9):
+            return accuracy, number
+    run = bench.once(f"aes-{rate}-{seed}", lambda: train(bench, rate, seed, noise_rate=rate))
+    return run["test_accuracy"], run["epochs_run"]
+
+
+def stopping(bench):
+    header("r", "AES accuracy", "each seed", "epochs", "paper", "plateau's reading", "each seed", "its accuracy")
     for rate, paper in PAPER.items():
-        runs = [
-            bench.once(f"aes-{rate}-{seed}", lambda r, s: train(bench, r, s, noise_rate=r), rate, seed)
-            for seed in SEEDS
-        ]
-        scores, epochs, reasons = ([run[key] for run in runs] for key in ("test_accuracy", "epochs_run", "stop_reason"))
-        row(rate, f"{mean(scores):.4f}", scores, epochs, reasons, paper)
-
-
-def plateau(bench):
-    def read(rate, seed):
-        return noisecli.estimate_noise(**noisy(bench, rate, seed), method="plateau").noise_rate
-
-    header("r", "read", "each seed")
-    for rate in PAPER:
-        rates = [bench.once(f"plateau-{rate}-{seed}", read, rate, seed) for seed in SEEDS]
-        row(rate, mean(rates), [round(each, 3) for each in rates])
+        scores, epochs = zip(*(by_aes(bench, rate, seed) for seed in SEEDS), strict=True)
+        runs = [unaided(bench, rate, seed) for seed in SEEDS]
+        rates, kept = [run["noise_rate"] for run in runs], mean(run["test_accuracy"] for run in runs)
+        row(
+            rate, f"{mean(scores):.4f}", scores, epochs, paper, mean(rates), [round(r, 3) for r in rates], f"{kept:.4f}"
+        )
 
 
 def memorisation(bench):
-    plain = {"loss": "ce", "stop": "none", "epochs": 20, "augment": False, "average": False}
+    plain = {"loss": "ce", "stop": "none", "epochs": 15, "augment": False, "average": False}
     history = bench.once("ce", lambda: train(bench, 0.5, 0, **plain))["history"]
     header("epoch", "accuracy on the noisy labels", "test accuracy")
-    for epoch in (1, 3, 5, 10, 15, 20):
-        row(epoch, *history[epoch - 1])
+    for epoch in (1, 3, 5, 10, 15):
+        row(epoch, *history[epoch - 1][:2])
 
 
 def tune(bench):
@@ -79,4 +85,4 @@ def tune(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {"aes": aes, "plateau": plateau, "memorisation": memorisation, "tune": tune})
+    Bench(__doc__, {"stopping": stopping, "memorisation": memorisation, "tune": tune})

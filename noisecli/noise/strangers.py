@@ -12,7 +12,7 @@ CLOSEST, NEARBY = 3, 10
 FAR = 5.0
 # An encoder puts every row about as far from the middle, so there a stranger is not far out. It is adrift:
 # its neighbours are nearer than other rows by only this share of the usual margin.
-ADRIFT = 0.3
+ADRIFT, LEAST_USUAL_MARGIN = 0.3, 0.1
 FAR_CHANCE, ADRIFT_CHANCE = 0.9, 0.5
 
 
@@ -33,9 +33,13 @@ def stranger_chances(x: Tensor, neighbours: Neighbours, evidence: Evidence, is_t
     ]
     far = _is_far(torch.cat([squared_distances(part, centres).amin(1) for part in x.split(CHUNK_ROWS)]).sqrt())
     squares = x.square().sum(1)
-    margins = 1 - neighbours.distances[:, NEARBY - 1] / (squares + squares.mean()).sqrt()
-    adrift = (margins < ADRIFT * margins.median()) & margins.isfinite() & (margins.median() > 0.1)
-    vouched = (labels[neighbours.rows[:, :CLOSEST]] == labels[:, None]).all(1)
+    closest, nearby = (
+        1 - neighbours.distances[:, rank - 1] / (squares + squares.mean()).sqrt() for rank in (CLOSEST, NEARBY)
+    )
+    least_margin = ADRIFT * nearby.median()
+    adrift = (nearby < least_margin) & nearby.isfinite() & (nearby.median() > LEAST_USUAL_MARGIN)
+    vouched = (labels[neighbours.rows[:, :CLOSEST]] == labels[:, None]).all(1) & (closest >= least_margin)
+    vouched &= ~(far & _is_far(neighbours.distances[:, CLOSEST - 1]))
     # A table's extreme values are ordinary, so there the label need only be the likeliest.
     if is_table:
         vouched |= (evidence.candidates[0] == labels) & ~adrift
