@@ -105,7 +105,7 @@ class Display:
     def _table(self) -> Table:
         """The latest rows that fit the screen."""
         rows = self.rows[-max(3, self.console.height - 4) :]
-        names = list(max(rows, key=len, default={}))
+        names = list(max(rows, key=len)) if rows else []
         table = Table(box=None, pad_edge=False, collapse_padding=True)
         for name in names:
             table.add_column(name, justify="right", no_wrap=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -62,7 +63,7 @@ class Dialect:
                 end = line.end()
                 yield line[0]
 
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         begin = start
         try:
             for cells in csv.reader(lines(), delimiter=self.delimiter, quoting=quoting, strict=strict):

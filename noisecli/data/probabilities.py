@@ -75,4 +75,4 @@ def read_probabilities(given: Any, dataset: Dataset, options: Reading) -> Array:
         raise InputError(
             f"{where}, row {odd.argmax()}: these are not probabilities that sum to 1. For logits, apply softmax."
         )
-    return values[np.ix_(order, places or _by_place(values.shape[1], dataset.classes, where))].clip(0, 1)
+    return values[np.ix_(order, np.array(places or _by_place(values.shape[1], dataset.classes, where)))].clip(0, 1)

@@ -59,7 +59,7 @@ def sample_source(name: str, request: Request) -> Source:
         ids = {}
         for split, dataset in source.splits.items():
             labels = edit.labels if split == edit.split else dataset.spell(dataset.labels)
-            rows = np.flatnonzero(edit.keep) if split == edit.split else range(len(dataset))
+            rows = np.flatnonzero(edit.keep) if split == edit.split else np.arange(len(dataset))
             ids[split] = [f"{split}/{class_folder(labels[row])}/{row:05}.png" for row in rows]
             for row, file in zip(rows, ids[split], strict=True):
                 (out / file).parent.mkdir(parents=True, exist_ok=True)

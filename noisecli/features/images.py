@@ -62,7 +62,7 @@ def _decode(sources: Array, rows: Array, shape: tuple[int, int, int]) -> tuple[A
             continue
         if image.size != (width, height):
             image = ImageOps.fit(image, (width, height), Image.Resampling.BICUBIC)
-        pixels[index] = np.atleast_3d(image.convert("L") if channels == 1 and image.mode != "L" else image)
+        pixels[index] = np.atleast_3d(np.asarray(image.convert("L") if channels == 1 and image.mode != "L" else image))
     return pixels, faults
 
 

@@ -32,7 +32,7 @@ class Survey:
         sizes, grey = [], True
         for row in np.unique(np.linspace(0, len(column.values) - 1, SURVEYED).astype(int)):
             try:
-                image = np.atleast_3d(open_image(column.values[row], SMALL_SIDE + 1))
+                image = np.atleast_3d(np.asarray(open_image(column.values[row], SMALL_SIDE + 1)))
             except BadImageError:
                 continue  # reported when all are decoded
             sizes.append(image.shape[:2])

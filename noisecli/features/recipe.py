@@ -111,7 +111,7 @@ class Recipe:
 
     @classmethod
     def from_parts(cls, plain: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        steps = []
+        steps: list[Step] = []
         for index, fields in enumerate(map(dict, plain["steps"])):
             fields |= {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{index}.")}
             steps.append(STEPS[fields.pop("step")](**fields))

@@ -48,7 +48,7 @@ def kernel_features(x: Tensor, random: np.random.Generator) -> tuple[Tensor, Ten
     landmarks = x[random.permutation(len(x))[:LANDMARKS]]
     between = squared_distances(landmarks, landmarks)
     reach = between.kthvalue(max(2, len(landmarks) // 10), 1)[0].median()
-    rate = -SHARPNESS / float(max(reach, between.mean() / 1000, 1e-12))
+    rate = -SHARPNESS / max(float(reach), float(between.mean()) / 1000, 1e-12)
     # Far rows are cut off at a likeness that is next to 0, since subnormal numbers are slow.
     features = squared_distances(x, landmarks).mul_(rate).clamp_min_(-30).exp_()
     return features.sub_(features.mean(0)), between.mul_(rate).clamp_min_(-30).exp_()

@@ -72,4 +72,5 @@ MODELS: dict[str, Callable[[Shape, int], list[nn.Module]]] = {
 
 def build_model(name: str, shape: Shape, outputs: int) -> nn.Sequential:
     start = [Standardise(shape[2])] if len(shape) == 3 else []
-    return nn.Sequential(*start, *MODELS[name](shape, outputs)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = nn.Sequential(*start, *MODELS[name](shape, outputs))
+    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]

@@ -54,9 +54,7 @@ def _judgeable(dataset: Dataset, groups: Array, on: Listener) -> tuple[Judged, A
         )
     rows, reason = np.flatnonzero(counts[dataset.labels] >= LEAST_CLASS_ROWS), ""
     if len(classes) < 2 or len(np.unique(groups[rows])) < LEAST_GROUPS:
-        reason = (
-            f"Too few rows to judge: it takes 2 classes, and {LEAST_GROUPS} rows that are not copies or of one group."
-        )
+        reason = f"Too few rows to judge: it takes 2 classes, and {LEAST_GROUPS} rows that are not copies or one group."
     return Judged(rows, classes, None, reason), np.searchsorted(classes, dataset.labels[rows])
 
 
@@ -78,7 +76,7 @@ def judge_by_probabilities(dataset: Dataset, whole: Dataset, groups: Array, opti
     probabilities = read_probabilities(options.probs, whole, options)[dataset.positions]
     if (order := better_order(probabilities, dataset.labels)) is not None:
         raise InputError(
-            f"The columns of --probs fit the labels far better in the order {listing(dataset.spell(order), 40)} than as "
+            f"The columns of --probs fit far better in the order {listing(dataset.spell(order), 40)} than as "
             f"{listing(dataset.classes, 40)}. Reorder them, or save them as a CSV with the right names in its header."
         )
     judged, labels = _judgeable(dataset, groups, on)

@@ -69,8 +69,9 @@ def train(data: Any, options: TrainOptions, on: Listener) -> Training:
         eps = 1 - plateau.noise_rate
     facts = rows.facts(loaded)
     facts["skipped_ids"] = [name for part in (rows, *tests) for name in part.skipped]
+    facts["skipped"] = len(facts["skipped_ids"])
     result = Training(
-        **facts | {"skipped": len(facts["skipped_ids"])},
+        **facts,
         model=plan.model,
         loss=options.loss,
         o=o,

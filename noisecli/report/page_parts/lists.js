@@ -15,7 +15,7 @@ function card(item, ...lines) {
     item.image ? make("img", { src: item.image, alt: item.id }) : "",
     item.text ? make("div", { className: "text", dir: "auto" }, item.text) : "",
     ...lines.map((line) => make("div", {}, ...line)),
-    make("div", { className: "muted" }, `id ${item.id}`));
+    make("div", { className: "muted id", title: item.id }, `id ${item.id}`));
 }
 
 // Shows a list a page at a time.
@@ -39,7 +39,7 @@ function showSuspects(label) {
     : `${count(total)} suspects, worst first.`;
   const render = (item) => card(item,
     [make("bdi", { className: "given" }, item.label), " → ", make(item.suggested ? "b" : "i", {}, item.suggested || "fits no class")],
-    [item.mark.startsWith("reviewed") ? "wrong, by review" : `${percent(item.error_probability)} likely wrong`]);
+    [item.mark.startsWith("reviewed") ? "wrong, by review" : `${Math.min(99, Math.round(100 * item.error_probability))}% likely wrong`]);
   paged(items, render, byId("cards"), byId("more-suspects"), data.suspects[0]?.image ? 24 : 12);
 }
 
