@@ -83,6 +83,15 @@ def test_dates_read_alike_in_any_spelling(days):
     assert read("d.csv").column("day").values.tolist() == [18671, 18687] * 2
 
 
+def test_negative_numbers_and_accents_read_alike_in_any_spelling():
+    cities = ["Z\u00fcrich", "Zu\u0308rich", "Bern", "bern "]
+    dataset = read(
+        write_rows("d.csv", {"sum": ["-2.5", "(3)", "4-", "\u22121,200.5"], "city": cities, "label": "abab"})
+    )
+    assert dataset.column("sum").values.tolist() == [-2.5, -3, -4, -1200.5]
+    assert len(set(dataset.column("city").values)) == 2
+
+
 def test_an_ambiguous_date_is_asked_about(cli):
     write_rows("d.csv", {"day": ["01/02/2021", "03/04/2021"] * 2, "label": "aabb"})
     assert "--date-order" in cli.error("train d.csv")

@@ -68,7 +68,7 @@ def share(cells: pa.Array, pattern: str) -> float:
 
 def _bare(cells: pa.Array) -> pa.Array:
     cells = pc.replace_substring(pc.replace_substring_regex(cells, DECORATION, ""), "\u2212", "-")
-    return pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    return pc.replace_substring_regex(cells, r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2")
 
 
 def notation_shares(sample: pa.Array) -> dict[str, float]:

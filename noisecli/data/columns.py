@@ -1,6 +1,7 @@
 """What each column of a table is, and its values as a model takes them."""
 
 import re
+import unicodedata
 from functools import cached_property
 from pathlib import Path
 
@@ -76,6 +77,7 @@ class Columns:
             return Column(name, kind, self._numbers(name, where))
         if kind == "category":
             spellings, codes = cells.distinct(cells.as_text(raw))
+            spellings = [unicodedata.normalize("NFKC", spelling) for spelling in spellings]
             tidy = pc.fill_null(pc.utf8_lower(cells.filled(pa.array(spellings, pa.string()))), "")
             return Column(name, kind, tidy.to_numpy(zero_copy_only=False)[codes])
         texts = pc.utf8_trim_whitespace(cells.as_text(raw)).to_numpy(zero_copy_only=False)

@@ -12,15 +12,17 @@ from noisecli.noise.fitting import BY_CLASS, BY_ROW, LIKE_PEOPLE, fit_latent
 from noisecli.noise.latent import Beliefs, believe
 from noisecli.records import UNLABELLED, Array
 
-# The score of a row's own label must be above 0 by this much, and by this many standard errors.
+# The score of a row's own label must be above 0 by this much, and by this many standard errors. Shuffled labels
+# pass the second test about one time in a hundred.
 LEAST_SIGNAL, SURE_DEVIATIONS = 0.08, 3.0
 # Only slips to a class that a row does not resemble pin the pull down, and few classes offer few of them.
 CLASSES_TO_PIN_PULL = 5
 # How far the interval reaches for the model's doubt: down, since overlap can pass for noise (the more so
 # the more there is), and up, since noise can pass for overlap.
 DOWN, DOWN_SQUARED, UP = 0.1, 1.5, 0.2
-LEAST_SUSPECT_CHANCE = 0.4
-# Suspects number at most this many times the fewest errors that the interval allows, plus this share.
+# No row below the first chance is a suspect, and every row above the second is.
+LEAST_SUSPECT_CHANCE, LIKELY = 0.4, 0.75
+# Between them, suspects number at most this many times the fewest errors that the interval allows, plus this share.
 SUSPECTS_PER_SURE_ERROR, SPARE_SUSPECTS = 4, 0.02
 
 
@@ -43,8 +45,7 @@ class Findings:
 def has_signal(scored: Scored) -> bool:
     evidence = scored.evidence
     own = (evidence.scores.mean(0) * evidence.given).sum(0) / (evidence.scores.mean(0).std() + 1e-9).clamp_max(1)
-    # Two rows each count towards the other's score, which doubles the variance.
-    return float(own.mean()) > max(LEAST_SIGNAL, SURE_DEVIATIONS * float(own.std()) * sqrt(2 / scored.groups))
+    return float(own.mean()) > max(LEAST_SIGNAL, SURE_DEVIATIONS * float(own.std()) / sqrt(scored.groups))
 
 
 def find_noise(scored: Scored) -> Findings:
@@ -97,5 +98,5 @@ def pick_suspects(chances: Array, lowest_rate: float) -> Array:
     best = np.argmax(found / (np.arange(1, len(order) + 1) + found[-1])) + 1
     most = int(np.ceil(len(order) * (SUSPECTS_PER_SURE_ERROR * lowest_rate + SPARE_SUSPECTS)))
     suspects = np.zeros(len(order), bool)
-    suspects[order[: min(max(best, (chances > 0.9).sum()), max(most, (chances > 0.95).sum()))]] = True
+    suspects[order[: max(min(best, most), (chances > LIKELY).sum())]] = True
     return suspects & (chances >= LEAST_SUSPECT_CHANCE)

@@ -7,11 +7,16 @@ assumption is a cost here, in nats.
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from scipy.optimize import minimize
+from scipy.special import logit
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from noisecli.noise.evidence import Evidence
 from noisecli.noise.latent import TINY, Latent, joint_chances
+from noisecli.records import Array
 
 FITTED_ROWS, FITTED_ROWS_PER_CLASS = 25_000, 100
 DEVIATIONS = {"weights": 5.0, "bias": 3.0, "gains": 0.1, "rest": 2.0}
@@ -91,27 +96,25 @@ def fit_latent(evidence: Evidence, assumption: Assumption, iterations: int = 60,
     # A parameter that few rows bear on takes longer steps, so that all settle at about the same time.
     strides = {"weights": 1, "bias": root, "gains": root / 3, "rest": 1, "level": 1, "rates": root}
     strides["routes"] = min(evidence.classes, math.sqrt(len(evidence) / 30))
-    moves = {name: torch.zeros_like(getattr(origin, name), requires_grad=True) for name in strides}
+    shapes = [getattr(origin, name).shape for name in strides]
+    sizes = [shape.numel() for shape in shapes]
     share = 0.25 if origin.pull is None or not assumption.most_pull else float(origin.pull) / assumption.most_pull
-    pull = torch.logit(origin.level.new_tensor(share), 0.2).div(3).requires_grad_()
-    optimizer = torch.optim.LBFGS(
-        [*moves.values(), pull],
-        max_iter=iterations,
-        history_size=15,
-        line_search_fn="strong_wolfe",
-        tolerance_change=2e-6,
-    )
 
-    def model() -> Latent:
-        moved = {name: getattr(origin, name) + strides[name] * move for name, move in moves.items()}
-        return Latent(**moved, pull=assumption.most_pull * (3 * pull).sigmoid() if assumption.most_pull else None)
+    def model(point: Tensor) -> Latent:
+        """`point` holds the moves from the origin, and last the pull's share of its limit, as a third of a logit."""
+        moves = zip(strides.items(), point[:-1].split(sizes), shapes, strict=True)
+        moved = {name: getattr(origin, name) + stride * move.view(shape) for (name, stride), move, shape in moves}
+        return Latent(**moved, pull=assumption.most_pull * (3 * point[-1]).sigmoid() if assumption.most_pull else None)
 
-    def cost() -> Tensor:
-        optimizer.zero_grad()
-        total = _cost(evidence, model(), assumption, sureness) + pull.square() / (2 * len(evidence))
-        total.backward()
-        return total
+    @torch.enable_grad()
+    def cost(values: Array) -> tuple[float, Array]:
+        point = origin.level.new_tensor(values, requires_grad=True)
+        total = _cost(evidence, model(point), assumption, sureness) + point[-1].square() / (2 * len(evidence))
+        return total.item(), torch.autograd.grad(total, point)[0].double().cpu().numpy()
 
-    optimizer.step(cost)
-    with torch.no_grad():
-        return model()
+    first = np.append(np.zeros(sum(sizes)), logit(min(max(share, 0.2), 0.8)) / 3)
+    settings = {"maxiter": iterations, "maxcor": 15 if evidence.classes < 500 else 4, "ftol": 1e-6}
+    # SciPy's optimiser, since torch's take seconds to import. Its BLAS threads would fight torch's.
+    with threadpool_limits(1, "blas"):
+        best = minimize(cost, first, jac=True, method="L-BFGS-B", options=settings).x
+    return model(origin.level.new_tensor(best))

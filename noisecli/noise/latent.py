@@ -15,6 +15,8 @@ from torch.nn import functional
 
 from noisecli.noise.evidence import Evidence
 
+# Scores level off near 0 and 1 where log odds do not, so a class falls away faster than its score trails.
+BEND = 0.15
 CHUNK_ROWS = 100_000
 TINY = 1e-12
 
@@ -66,8 +68,8 @@ def joint_chances(evidence: Evidence, model: Latent, odds: Tensor) -> tuple[Tens
     logits = (functional.softplus(model.weights, 4) @ evidence.scores.flatten(1)).view(places + 1, -1)
     rest = logits[-1:] + (model.bias.mean() + model.rest) if others else torch.full_like(logits[-1:], -torch.inf)
     logits = torch.cat([logits[:-1] * at_candidates(model.gains.exp()) + at_candidates(model.bias), rest])
-    logits = (logits - logits.detach().amax(0)).clamp_min(-40)
-    chances = logits.exp()
+    logits = (logits - logits.amax(0)).clamp_min(-40)
+    chances = (logits - BEND * logits.square()).clamp_min(-40).exp()
     chances = chances / (chances[:-1].sum(0) + others * chances[-1])
 
     totals = odds.sum(1)

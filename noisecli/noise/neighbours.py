@@ -57,16 +57,21 @@ def _members(cells: Tensor, count: int) -> tuple[Tensor, ...]:
     return (flat.argsort(stable=True) // cells.shape[1]).split(flat.bincount(minlength=count).tolist())
 
 
-def find_neighbours(x: Tensor, groups: Array, random: np.random.Generator) -> Neighbours:
-    """A row's own group is left out."""
+def find_neighbours(
+    x: Tensor, groups: Array, random: np.random.Generator, earlier: Neighbours | None = None
+) -> Neighbours:
+    """A row's own group is left out. With an `earlier` result, only rows whose groups have since grown are searched."""
     cells, group_of = _nearest_cells(x, random), torch.as_tensor(groups, device=x.device)
     rows = torch.zeros(len(x), COUNT, dtype=torch.long, device=x.device)
-    distances = torch.full((len(x), COUNT), torch.inf, device=x.device)
+    distances, wanted = torch.full((len(x), COUNT), torch.inf, device=x.device), rows[:, 0] == 0
+    if earlier:
+        rows, wanted = earlier.rows.clone(), (group_of[earlier.rows] == group_of[:, None]).any(1)
+        distances[~wanted] = earlier.distances[~wanted]
     count, grouped = int(cells.max()) + 1, len(np.unique(groups)) < len(groups)
     for queries, candidates in zip(_members(cells[:, :1], count), _members(cells, count), strict=True):
         if len(candidates) > MOST_CANDIDATES:
             candidates = candidates[np.sort(random.permutation(len(candidates))[:MOST_CANDIDATES])]
-        if not len(queries):
+        if not len(queries := queries[wanted[queries]]):
             continue
         # Measured from the cell's middle, so that rounding does not swamp small distances.
         middle, found = x[queries].mean(0), min(COUNT, len(candidates))

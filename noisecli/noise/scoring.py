@@ -89,7 +89,7 @@ def _score_block(
     neighbours = find_neighbours(compact, groups, random)
     groups = join(groups, copies := near_copies(neighbours, labels))
     if copies.size:
-        neighbours = find_neighbours(compact, groups, random)
+        neighbours = find_neighbours(compact, groups, random, neighbours)
 
     folds = _folds(labels, groups, random)
     order = torch.as_tensor(np.argsort(folds, kind="stable"), device=device)
