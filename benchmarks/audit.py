@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import torch
-from cleanlab.count import num_label_issues
 from cleanlab.filter import find_label_issues
 from common import Bench, header, row, timed
 from sklearn import datasets
@@ -51,7 +50,7 @@ def frame_of(x, y):
     return pd.DataFrame(x).add_prefix("x").assign(label=y)
 
 
-# The estimator's constants were chosen on other samples of the first group's sources, and never on the second's.
+# The estimator's constants were chosen on samples of the first group's sources, and not on the second's.
 SEEN = {
     "cifar10": lambda bench: images(bench, "cifar10"),
     "mnist": lambda bench: images(bench, "mnist"),
@@ -59,12 +58,13 @@ SEEN = {
     "dry_bean": lambda bench: table(bench, "dry_bean"),
     "adult": lambda bench: table(bench, "adult"),
     "letter, E F P R in 5 columns": lambda bench: table(bench, "letter", 800, list("EFPR"), slice(6, 11)),
+    "breast_cancer": lambda bench: frame_of(*datasets.load_breast_cancer(return_X_y=True)),
 }
 UNSEEN = {
     "newsgroups": lambda bench: table(bench, "newsgroups"),
     "reuters_r8": lambda bench: table(bench, "reuters_r8"),
     "digits": lambda bench: "sample:digits",
-    "breast_cancer": lambda bench: frame_of(*datasets.load_breast_cancer(return_X_y=True)),
+    "iris": lambda bench: frame_of(*datasets.load_iris(return_X_y=True)),
     "wine": lambda bench: frame_of(*datasets.load_wine(return_X_y=True)),
     "overlapping moons": lambda bench: frame_of(*datasets.make_moons(900, noise=0.35, random_state=0)),
 }
@@ -77,7 +77,7 @@ def features(data, labels=None):
 
 
 def cleanlab(x, labels, wrong, trees=True):
-    """Its best error and best F1, over two models and both of its ways to count."""
+    """Its best error and its best F1 over two models. The rate is the share of rows that it flags."""
     models = [(LogisticRegression(C=min(1, 10 / x.shape[1]), max_iter=200), x)]
     if trees:
         narrow = PCA(TREE_WIDTH, random_state=0).fit_transform(x) if x.shape[1] > 4 * TREE_WIDTH else x
@@ -88,7 +88,7 @@ def cleanlab(x, labels, wrong, trees=True):
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
         probabilities = cross_val_predict(model, inputs, labels, cv=folds, method="predict_proba")
         flagged = find_label_issues(labels, probabilities, n_jobs=1)
-        rates += [flagged.mean(), num_label_issues(labels, probabilities) / len(labels)]
+        rates.append(flagged.mean())
         scores.append(f1_score(wrong, flagged))
     return {"rate": min(rates, key=lambda rate: abs(rate - wrong.mean())), "f1": max(scores)}
 

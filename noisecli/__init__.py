@@ -27,6 +27,7 @@ __all__ = [
     "clean",
     "corrupt",
     "estimate_noise",
+    "predict",
     "train",
     "tune_o",
 ]
@@ -46,6 +47,11 @@ def corrupt(data: Any, *, on: Listener = ignore, **options: Any) -> results.Corr
 def train(data: Any, *, on: Listener = ignore, **options: Any) -> results.Training:
     """Train a classifier that withstands wrong labels, and stop before it memorises them."""
     return _run("train", config.TrainOptions.parse(options), on, data)
+
+
+def predict(run: Any, data: Any, *, on: Listener = ignore, **options: Any) -> results.Prediction:
+    """Apply a trained model, abstaining where it is unsure."""
+    return _run("predict", config.PredictOptions.parse(options), on, run, data)
 
 
 def estimate_noise(data: Any = None, *, on: Listener = ignore, **options: Any) -> results.Estimate:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -66,6 +67,11 @@ class Options(BaseModel):
     def input_paths(self) -> list[Path]:
         """The files that options name, which no output may touch."""
         return [Path(value) for name in self._path_names() if isinstance(value := getattr(self, name), str | Path)]
+
+    def inheriting(self, config: dict[str, Any], names: Iterable[str]) -> Self:
+        """With a stored config's values for those of `names` that were not given."""
+        stored = {name: config[key] for name in names if (key := name.replace("_", "-")) in config}
+        return self.parse(stored | {name: getattr(self, name) for name in self.model_fields_set})
 
     def to_config(self, data: Any) -> dict[str, Any]:
         """What --config needs to do this again, into a new output. Data held in memory is left out."""
@@ -135,12 +141,17 @@ class Reading(Caching):
         return text
 
 
-class Encoding(Caching):
+class Computing(Caching):
+    panel: ClassVar[str] = "Features and hardware"
+
+    device: str = option("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+
+
+class Encoding(Computing):
     panel: ClassVar[str] = "Features and hardware"
 
     encoder: str = option("auto", "A timm or sentence-transformers name, a local folder, or none.")
     image_size: int | None = option(None, "The side, in pixels, at which images are read.", ge=16, le=1024)
-    device: str = option("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
 
 
 class Learning(Options):
@@ -188,11 +199,11 @@ class CorruptOptions(Writing, Reading):
 class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
     panel: ClassVar[str] = "Training"
 
-    loss: Literal["gambler", "ce"] = option("gambler", "The gambler's loss, or cross-entropy.")
+    loss: Literal["gambler", "ce", "mae", "mse", "rll"] = option("gambler", "ce is cross-entropy.")
     eps: float | None = option(None, "The CLEAN rate, if known.", gt=0, le=1)
     noise_rate: float | None = option(None, "The share of wrong labels, 1 - eps, if known.", ge=0, lt=1)
-    stop: Literal["aes", "plateau", "ves", "none"] | None = option(
-        None, "Default: aes with a rate above 0, else plateau; ves for cross-entropy."
+    stop: Literal["auto", "aes", "plateau", "ves", "accuracy", "none"] = option(
+        "auto", "auto is a checked aes with a rate above 0, else plateau; for other losses it is ves."
     )
     average: bool = option(True, "Keep a running average of the weights, not the last ones.")
     test: PathOrData = option(None, "Held-out DATA to report accuracy on. It never steers training.")
@@ -205,7 +216,7 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
 
     @property
     def stop_rule(self) -> str:
-        return self.stop or ("ves" if self.loss != "gambler" else "aes" if (self.clean_rate or 1) < 1 else "plateau")
+        return "ves" if self.stop == "auto" and self.loss != "gambler" else self.stop
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
@@ -214,9 +225,17 @@ class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
         if self.loss != "gambler" and (self.stop == "aes" or self.o or self.warmup):
             name = "--stop aes" if self.stop == "aes" else "--o" if self.o else "--warmup"
             raise ValueError(f"{name} belongs to the gambler's loss. Drop it, or use --loss gambler.")
-        if self.stop == "aes" and self.clean_rate is None:
-            raise ValueError("--stop aes needs --eps or --noise-rate. With no known rate, use --stop plateau.")
+        if self.stop in ("aes", "accuracy") and self.clean_rate is None:
+            raise ValueError(f"--stop {self.stop} needs --eps or --noise-rate. With no known rate, use --stop plateau.")
         return self
+
+
+class PredictOptions(Writing, Computing, Reading):
+    panel: ClassVar[str] = "Prediction"
+
+    coverage: float = option(1.0, "The share of rows to answer. It abstains on the least sure.", gt=0, le=1)
+    split: str | None = option(None, "The split to predict. Default: test, if DATA has one.")
+    out: Path | None = option(None, "The CSV to write. Default: standard output.")
 
 
 class TuneOptions(Encoding, Reading, Learning):

@@ -116,6 +116,7 @@ class Epoch:
     seconds: float = 0.0
     rows_per_second: float = 0.0
     threshold: float | None = None
+    eps: float | None = None
     stage: Stage = "fast"
     flat: bool = False
     rebound: float = 0.0

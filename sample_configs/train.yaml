@@ -8,3 +8,4 @@ stop: aes
 optimizer: adam
 lr: 1e-3
 truth: demo/noisy.truth.csv
+out: demo/noisy-run

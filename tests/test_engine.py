@@ -67,6 +67,13 @@ def test_a_replayed_graph_matches_eager_steps_on_cuda(model, shape):
 
 
 @needs_cuda
+def test_the_estimate_matches_the_processors_on_cuda(cli):
+    save_blobs(rate=0.3, rows=8000, classes=12, width=80)
+    rates = [cli.json("estimate-noise d.npz --device", device)["noise_rate"] for device in ("cuda", "cpu")]
+    assert rates == pytest.approx([0.3, 0.3], abs=0.005)
+
+
+@needs_cuda
 def test_training_withstands_noise_on_cuda(cli):
     save_blobs(rate=0.4)
     assert cli.json("train d.npz --eps 0.6 --device cuda")["test_accuracy"] > 0.95

@@ -10,7 +10,7 @@ from noisecli.noise.corruption import corrupt_labels
 from noisecli.noise.plateau import PlateauFinder
 from noisecli.noise.theorem import clean_rate, plateau_loss
 from noisecli.records import Epoch
-from noisecli.training.losses import gambler
+from noisecli.training.losses import LOSSES, gambler
 from noisecli.training.sweep import find_critical
 
 
@@ -37,6 +37,13 @@ def test_the_least_expected_loss_is_the_plateau(eps, o):
         optimizer.step()
     assert loss.item() == pytest.approx(plateau_loss(eps, o), abs=2e-3)
     assert logits.softmax(0)[0].item() == pytest.approx((eps * o - 1) / (o - 1), abs=0.02)
+
+
+@given(st.lists(st.floats(-30, 30), min_size=2, max_size=12))
+def test_symmetric_losses_sum_to_a_constant_over_labels(logits):
+    classes = len(logits)
+    mae, rll = (LOSSES[name](torch.tensor([logits] * classes), torch.arange(classes), None) for name in ("mae", "rll"))
+    assert (mae.sum(), rll.sum()) == pytest.approx((2 * classes - 2, classes * log(2)), abs=1e-4)
 
 
 def test_the_loss_is_finite_for_extreme_logits():

@@ -44,6 +44,30 @@ def test_cross_entropy_memorises_unless_it_is_stopped(cli):
     assert stopped["test_accuracy"] > trained_on["test_accuracy"] + 0.15
 
 
+def test_pair_noise_does_not_end_a_default_run_at_the_symmetric_threshold(cli):
+    save_blobs(rate=0.4, pair=True, rows=4000, classes=10, width=16)
+    line = "train d.npz --noise-rate 0.4 --warmup 0"
+    plain, checked = cli.json(line + " --stop aes"), cli.json(line)
+    assert "not symmetric" in checked["notes"][0]
+    assert checked["epochs_run"] > plain["epochs_run"]
+    assert checked["test_accuracy"] > plain["test_accuracy"]
+
+
+@pytest.mark.parametrize("loss", ["mae", "mse", "rll"])
+def test_the_other_losses_withstand_noise(cli, loss):
+    save_blobs(rate=0.4, rows=2000)
+    result = cli.json("train d.npz --loss", loss)
+    assert (result["stop_reason"], result["o"]) == ("validation", None)
+    assert result["test_accuracy"] > 0.97
+
+
+def test_the_accuracy_rule_stops_at_the_clean_rate(cli):
+    save_blobs(rate=0.3, width=32)
+    assert cli.json("train d.npz --loss ce --stop accuracy --eps 0.7 --out run")["stop_reason"] == "accuracy"
+    *_, before, last = (float(row["train_accuracy"]) for row in rows_of("run/history.csv"))
+    assert before < 0.7 <= last
+
+
 def test_truth_and_test_rows_never_steer(cli):
     true, _ = save_blobs(rate=0.3)
     data = np.load("d.npz")

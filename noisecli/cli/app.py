@@ -1,7 +1,6 @@
 """The commands, and how each one ends."""
 
 import errno
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from noisecli.cli.flags import argument, common_flags, option_flags, read_config
 from noisecli.errors import InputError, NoiseError, RunError
 
 DATA = {"data": "A folder, table or array file, - for CSV on standard input, or sample:digits."}
+RUN = {"run": "A folder that train wrote."}
 # Flags that say one thing in two ways, so either one overrides both in a config.
 SAME_SETTING = {"eps": "noise_rate", "noise_rate": "eps"}
 
@@ -67,19 +67,18 @@ def _explained(error: Exception) -> NoiseError:
 def _add(function: Callable[..., Any], options: type[config.Options], arguments: dict[str, str], example: str) -> None:
     def command(**flags: Any) -> None:
         from noisecli.cli.progress import Display, printable
-        from noisecli.cli.summaries import summarise
+        from noisecli.cli.summaries import show
 
         try:
             settings = _settings(flags)
             shown = config.Showing.parse({name: settings.pop(name, False) for name in ("json", "quiet")})
             values = [settings.pop(name, None) for name in arguments]
+            if "on" in settings:
+                options.parse(settings)  # refuses the key, which the API takes for its listener
             with Display(shown.quiet) as display:
                 result = function(*values, on=display, **settings)
             try:
-                print(
-                    json.dumps(result.to_dict(), allow_nan=False) if shown.as_json else summarise(result),
-                    flush=True,
-                )
+                show(result, shown.as_json)
             except BrokenPipeError:
                 # The reader has what it wanted. Python would complain again on its way out.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -100,6 +99,7 @@ _add(noisecli.audit, config.AuditOptions, DATA, "tickets.csv --out audit")
 _add(noisecli.estimate_noise, config.EstimateOptions, DATA, "tickets.csv --max-noise 0.05")
 _add(noisecli.clean, config.CleanOptions, DATA, "tickets.csv --audit audit --out cleaned.csv")
 _add(noisecli.train, config.TrainOptions, DATA, "photos/ --noise-rate 0.2")
+_add(noisecli.predict, config.PredictOptions, RUN | DATA, "run new-photos/ --coverage 0.9")
 _add(noisecli.tune_o, config.TuneOptions, DATA, "photos/")
 _add(noisecli.corrupt, config.CorruptOptions, DATA, "sample:digits --rate 0.4 --out noisy.npz")
 _add(noisecli.cache, config.CacheOptions, {}, "--clear")

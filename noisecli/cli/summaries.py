@@ -1,9 +1,12 @@
 """Results in words, for standard output."""
 
+import json
+import sys
 from collections.abc import Iterator
 from functools import singledispatch
 
 from noisecli.cli.progress import printable
+from noisecli.report.files import as_texts, print_csv
 from noisecli.workflows import results
 
 STOPS = {
@@ -16,7 +19,21 @@ STOPS = {
 Lines = Iterator[tuple[str, object]]
 
 
-def summarise(result: results.Result) -> str:
+def show(result: results.Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    elif isinstance(result, results.Prediction) and not result.out:
+        columns = as_texts(result.table)
+        if sys.stdout.isatty():
+            columns = {name: list(map(printable, cells)) for name, cells in columns.items()}
+        print_csv(sys.stdout, columns)
+        print(_summary(result), file=sys.stderr)
+    else:
+        print(_summary(result))
+    sys.stdout.flush()
+
+
+def _summary(result: results.Result) -> str:
     lines = list(_lines(result))
     width = max(len(name) for name, _ in lines)
     return "\n".join(f"{name:<{width}}  {printable(str(text))}" for name, text in lines)
@@ -64,6 +81,17 @@ def _(result: results.Training) -> Lines:
     if result.test_accuracy is not None:
         yield "Test accuracy", f"{result.test_accuracy:.2%}"
     yield "Run", result.run
+
+
+@_lines.register
+def _(result: results.Prediction) -> Lines:
+    yield "Predicted", f"{result.rows:,} rows, abstaining on {result.abstained:,}"
+    if result.accuracy is not None:
+        yield "Accuracy", f"{result.accuracy:.2%}"
+    if result.abstained and result.covered_accuracy is not None:
+        yield "Where it answered", f"{result.covered_accuracy:.2%}"
+    if result.out:
+        yield "Predictions", result.out
 
 
 @_lines.register

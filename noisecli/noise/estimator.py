@@ -17,6 +17,8 @@ from noisecli.records import UNLABELLED, Array
 LEAST_SIGNAL, SURE_DEVIATIONS = 0.08, 3.0
 # Only slips to a class that a row does not resemble pin the pull down, and few classes offer few of them.
 CLASSES_TO_PIN_PULL = 5
+# A little of the most generous fit ranks the rows well where the others see next to no noise.
+PEOPLE_WEIGHT = 0.2
 # How far the interval reaches for the model's doubt: down, since overlap can pass for noise (the more so
 # the more there is), and up, since noise can pass for overlap.
 DOWN, DOWN_SQUARED, UP = 0.1, 1.5, 0.2
@@ -53,10 +55,15 @@ def find_noise(scored: Scored) -> Findings:
     model = fit_latent(evidence, BY_CLASS, 40)
     by_class = believe(evidence, model)
     by_row = believe(evidence, model := fit_latent(evidence, BY_ROW, 40, model))
-    like_people = believe(evidence, fit_latent(evidence, LIKE_PEOPLE, 20, model))
+    # From near 0 a rate has no gradient to rise by, so this fit starts with some noise and a strong pull.
+    start = model._replace(level=model.level.clamp_min(-2.5), pull=model.level.new_tensor(LIKE_PEOPLE.most_pull))
+    like_people = believe(evidence, fit_latent(evidence, LIKE_PEOPLE, 30, start))
     weight = min(1, (evidence.classes - 1) / (CLASSES_TO_PIN_PULL - 1))
-    chances = np.maximum(by_class.wrong.lerp(by_row.wrong, weight).cpu().numpy(), scored.stranger_chances)
-    posterior = by_class.posterior.lerp(by_row.posterior, weight)
+    wrong, posterior = (
+        getattr(by_class, name).lerp(getattr(by_row, name).lerp(getattr(like_people, name), PEOPLE_WEIGHT), weight)
+        for name in ("wrong", "posterior")
+    )
+    chances = np.maximum(wrong.cpu().numpy(), scored.stranger_chances)
     other_chances, places = (posterior * (1 - evidence.given))[:-1].max(0)
     strangers, rate = scored.stranger_chances > 0, float(chances.mean())
     highest = by_class.rate + weight * (like_people.rate - by_class.rate)

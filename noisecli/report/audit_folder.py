@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from noisecli.errors import InputError
 from noisecli.records import Preview
-from noisecli.report.files import read_record, write_csv, write_record, write_text
+from noisecli.report.files import as_texts, read_record, write_csv, write_record, write_text
 from noisecli.sheets import KEY_COLUMN, as_cell
 
 FORMAT_VERSION = 1
@@ -32,19 +31,8 @@ def is_audit_folder(folder: Path) -> bool:
     return (folder / "rows.csv").is_file() and any((folder / name).is_file() for name in ("audit.json", "suspects.csv"))
 
 
-def _texts(table: pd.DataFrame) -> Sheet:
-    def texts(values: pd.Series) -> list[str]:
-        if values.dtype == bool:
-            return np.where(values, "true", "false").tolist()
-        if values.dtype.kind == "f":
-            return [f"{value:.6g}" if value == value else "" for value in values.tolist()]
-        return list(map(str, values.tolist()))
-
-    return {name: texts(values) for name, values in table.items()}
-
-
 def _for_spreadsheets(table: pd.DataFrame, previews: dict[int, Preview] | None = None) -> Sheet:
-    columns = _texts(table)
+    columns = as_texts(table)
     if previews and any(preview.text for preview in previews.values()):
         columns["preview"] = [previews[row].text[:PREVIEW_LENGTH] if row in previews else "" for row in table.index]
     return {name: list(map(as_cell, cells)) for name, cells in columns.items()}
@@ -58,7 +46,7 @@ def review_sheet(review: pd.DataFrame, previews: dict[int, Preview]) -> Sheet:
 
 def write_audit(folder: Path, files: AuditFiles, record: dict[str, Any]) -> None:
     (folder / "audit.json").unlink(missing_ok=True)
-    write_csv(folder / "rows.csv", _texts(files.rows))
+    write_csv(folder / "rows.csv", as_texts(files.rows))
     suspects = files.rows[files.rows["suspect"]].sort_values("error_probability", ascending=False, kind="stable")
     write_csv(folder / "suspects.csv", _for_spreadsheets(suspects, files.previews))
     write_csv(folder / "copies.csv", _for_spreadsheets(files.copies))

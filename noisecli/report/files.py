@@ -13,6 +13,19 @@ from noisecli.outputs import staged
 LIBRARIES = ("noisecli", "numpy", "torch", "scikit-learn", "timm", "sentence-transformers")
 
 
+def as_texts(table: Any) -> dict[str, list[str]]:
+    """A DataFrame's columns, as our CSV files spell them."""
+
+    def texts(values: Any) -> list[str]:
+        if values.dtype == bool:
+            return ["true" if value else "false" for value in values.tolist()]
+        if values.dtype.kind == "f":
+            return [f"{value:.6g}" if value == value else "" for value in values.tolist()]
+        return list(map(str, values.tolist()))
+
+    return {name: texts(values) for name, values in table.items()}
+
+
 def print_csv(file: TextIO, columns: Mapping[str, Iterable[Any]]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(columns)

@@ -46,7 +46,7 @@ def start_run(folder: Path, config: dict[str, Any]) -> None:
 
 def write_history(folder: Path, history: Sequence[Epoch]) -> None:
     columns = {field.name: [getattr(epoch, field.name) for epoch in history] for field in fields(Epoch)}
-    del columns["flat"], columns["rebound"]
+    del columns["eps"], columns["flat"], columns["rebound"]
     columns["warmup"] = [str(warming).lower() for warming in columns["warmup"]]
     write_csv(folder / "history.csv", columns)
 

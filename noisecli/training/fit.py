@@ -30,21 +30,13 @@ class Schedule:
     warmup: int
     epochs: int
     stop: str
-    threshold: float | None = None
 
 
-def make_schedule(
-    engine: Engine,
-    o: float | None,
-    warmup: int | None,
-    epochs: int | None,
-    stop: str,
-    threshold: float | None = None,
-) -> Schedule:
+def make_schedule(engine: Engine, o: float | None, warmup: int | None, epochs: int | None, stop: str) -> Schedule:
     epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (warmup or 0)
     if warmup is None:
         warmup = min(WARMUP_EPOCHS, epochs // 2) if o else 0
-    return Schedule(o, warmup, epochs, stop, threshold)
+    return Schedule(o, warmup, epochs, stop)
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,7 @@ def fit(
     observe: Callable[[Epoch, Tally], Epoch],
     held_out: tuple[Array, Array] | None = None,
 ) -> Fit:
-    """`observe` sees each epoch and adds its stage. `held_out` are training rows, with their given labels."""
+    """`observe` adds each epoch's stage and threshold. `held_out` are training rows, with their given labels."""
     history: list[Epoch] = []
     classes, best, reason = engine.plan.classes, None, None
     while not reason and len(history) < schedule.epochs:
@@ -89,7 +81,6 @@ def fit(
             steps=engine.steps,
             seconds=seconds,
             rows_per_second=engine.batches.rows / seconds,
-            threshold=None if warming else schedule.threshold,
         )
         if not math.isfinite(epoch.loss):
             raise diverged(f"epoch {epoch.epoch}", epoch.loss)

@@ -1,5 +1,6 @@
 """A loss maps float32 logits, labels and log o to a loss for each row."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -18,4 +19,30 @@ def cross_entropy(logits: Tensor, labels: Tensor, log_o: Tensor) -> Tensor:
     return torch.nn.functional.cross_entropy(logits, labels, reduction="none")
 
 
-LOSSES: dict[str, Loss] = {"gambler": gambler, "ce": cross_entropy}
+def _chances(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Of every class, and of the label."""
+    chances = logits.softmax(1)
+    return chances, chances.gather(1, labels[:, None])[:, 0]
+
+
+def mean_absolute(logits: Tensor, labels: Tensor, log_o: Tensor) -> Tensor:
+    return 2 - 2 * _chances(logits, labels)[1]
+
+
+def mean_squared(logits: Tensor, labels: Tensor, log_o: Tensor) -> Tensor:
+    chances, own = _chances(logits, labels)
+    return chances.square().sum(1) + 1 - 2 * own
+
+
+def robust_log(logits: Tensor, labels: Tensor, log_o: Tensor) -> Tensor:
+    chances, own = _chances(logits, labels)
+    return math.log(2) - own.log1p() + (chances.log1p().sum(1) - own.log1p()) / (logits.shape[1] - 1)
+
+
+LOSSES: dict[str, Loss] = {
+    "gambler": gambler,
+    "ce": cross_entropy,
+    "mae": mean_absolute,
+    "mse": mean_squared,
+    "rll": robust_log,
+}

@@ -23,6 +23,16 @@ def plateau(history: Sequence[Epoch]) -> StopReason | None:
     return "plateau" if history[-1].flat or history[-1].stage == "memorisation" else None
 
 
+def automatic(history: Sequence[Epoch]) -> StopReason | None:
+    return plateau(history) if history[-1].threshold is None else analytic(history)
+
+
+def accurate(history: Sequence[Epoch]) -> StopReason | None:
+    """The papers' baseline: past the clean rate, a model must be fitting wrong labels."""
+    last = history[-1]
+    return "accuracy" if last.eps is not None and last.train_accuracy >= last.eps else None
+
+
 def best_validated(history: Sequence[Epoch]) -> Epoch:
     return max(history, key=lambda epoch: epoch.validation_accuracy or 0)
 
@@ -32,7 +42,9 @@ def validation(history: Sequence[Epoch]) -> StopReason | None:
 
 
 RULES: dict[str, Rule] = {
+    "auto": automatic,
     "aes": analytic,
+    "accuracy": accurate,
     "plateau": plateau,
     "ves": validation,
     "none": lambda history: None,

@@ -19,11 +19,9 @@ from noisecli.workflows.results import Cleaning
 
 def clean(data: Any, options: CleanOptions, on: Listener) -> Cleaning:
     record, table = open_audit(options.audit)
-    audited = {name.replace("-", "_"): value for name, value in record["options"].items()}
     # DATA is read as the audit read it, unless a flag says otherwise.
-    inherited = {name: audited[name] for name in audited.keys() & Reading.model_fields.keys() - {"cache_dir"}}
-    options = CleanOptions.parse(inherited | {name: getattr(options, name) for name in options.model_fields_set})
-    loaded = load(data, options, on, audited["split"], audited.get("group_column"))
+    options = options.inheriting(audited := record["options"], Reading.model_fields.keys() - {"cache_dir"})
+    loaded = load(data, options, on, audited["split"], audited.get("group-column"))
     dataset = loaded.dataset
     if fingerprint(dataset) != record["fingerprint"] or len(table) != len(dataset):
         raise InputError(

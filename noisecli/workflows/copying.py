@@ -26,6 +26,11 @@ def beside(out: Path, role: str) -> Path:
     return out.with_name(f"{out.stem if out.suffix.lower() in DATA_SUFFIXES else out.name}.{role}.csv")
 
 
+def refuse_answers(out: Path) -> None:
+    if holds_answers(out):
+        raise InputError(f"{out} holds a review's answers, so it is never replaced. Choose another --out.")
+
+
 class Copy:
     """A copy at `out`, with a record of it in a file for `role`. Making one checks that it may be written."""
 
@@ -38,8 +43,7 @@ class Copy:
             forms = [f"a name ending in {ending}" if ending else "a folder" for ending in source.suffixes or ("",)]
             forms += [] if source.is_table else ["a .csv name for the labels alone"]
             raise InputError(f"--out {out}: the copy has DATA's own format, so give {', or '.join(forms)}.")
-        if out.is_file() and holds_answers(out):
-            raise InputError(f"{out} holds a review's answers, so it is never replaced. Choose another --out.")
+        refuse_answers(out)
         check_output(out, inputs, force, lambda folder: self.record.is_file())
         for path in filter(None, (self.record, self.labels_file)):
             check_output(path, inputs, force)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisecli.config import Judging
+from noisecli.config import Judging, Learning, Payoff, flag
 from noisecli.data.answers import BLANK, NOT_SURE, Answers, read_answers
 from noisecli.data.copies import copy_pairs, repeats_by_chance
 from noisecli.data.fingerprint import fingerprint, row_keys
@@ -14,8 +14,8 @@ from noisecli.data.sidecars import open_sidecar
 from noisecli.data.table import Table
 from noisecli.hardware import pick_device
 from noisecli.noise.review import reviewed_rate
-from noisecli.noise.theorem import clean_rate
-from noisecli.records import Array, Dataset, Listener
+from noisecli.noise.theorem import check_payoff, clean_rate
+from noisecli.records import Array, Dataset, Listener, Note
 from noisecli.workflows.duplicates import Duplicates, find_duplicates
 from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import Loaded, load, sampled
@@ -54,6 +54,11 @@ def load_for_judging(data: Any, options: Judging, on: Listener) -> Loaded:
 def examine(data: Any, options: Judging, on: Listener, rows_wanted: bool) -> Examination:
     pick_device(options.device)
     loaded = load_for_judging(data, options, on)
+    if options.o:
+        check_payoff(options.o, len(loaded.dataset.classes))
+    trains = options.model_fields_set & (Learning.model_fields.keys() | Payoff.model_fields.keys()) - {"seed"}
+    if trains and options.method != "plateau":
+        on(Note(f"Only --method plateau trains a network, and so uses {', '.join(map(flag, sorted(trains)))}."))
     whole, keys = loaded.dataset, row_keys(loaded.dataset)
     mark = fingerprint(whole, keys)
     answers = None if options.reviewed is None else read_answers(options.reviewed, whole, mark, options)

@@ -54,11 +54,14 @@ def check_classes(dataset: Dataset) -> None:
         raise InputError(f"DATA has {len(dataset):,} rows and 1 class, {listing(present)}. At least 2 are needed.")
 
 
-def load_new_rows(data: Any, options: Reading, on: Listener, schema: Schema, split: str | None = None) -> Loaded:
+def load_new_rows(
+    data: Any, options: Reading, on: Listener, schema: Schema, split: str | None = None, labels: Any = None
+) -> Loaded:
     """Rows for a trained model: the split named, else the test split, else the first."""
     source = read_source(data, Request(options, on, schema))
     split = source.split(split) if split else "test" if "test" in source.splits else next(iter(source.splits))
-    return Loaded(source, split, source.splits[split])
+    dataset = source.splits[split]
+    return Loaded(source, split, dataset if labels is None else with_labels(dataset, labels, "--labels", options))
 
 
 def sampled(dataset: Dataset, size: int | None, seed: int) -> Dataset:

@@ -8,7 +8,7 @@ import numpy as np
 from noisecli.config import Judging
 from noisecli.hardware import pick_device
 from noisecli.noise.plateau import PlateauFinder
-from noisecli.noise.theorem import check_payoff, default_payoff
+from noisecli.noise.theorem import default_payoff
 from noisecli.records import Epoch, Listener
 from noisecli.training.engine import Engine, Tally, logits_of
 from noisecli.training.fit import fit, hold_out, make_schedule
@@ -25,7 +25,6 @@ def read_plateau(rows: Featured, options: Judging, on: Listener) -> dict[str, An
     """The fields of an Estimate."""
     device, classes = pick_device(options.device), len(rows.dataset.classes)
     o = options.o or default_payoff(classes)
-    check_payoff(o, classes)
     x, labels, held = rows.x, rows.dataset.labels, hold_out(len(rows.x), options.seed, GUARD_ROWS)
     engine = Engine(x[~held], labels[~held], make_plan(options, x.shape, classes), device)
     finder = PlateauFinder(classes)

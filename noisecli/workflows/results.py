@@ -69,6 +69,21 @@ class Training(DataResult):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Prediction(DataResult):
+    """`covered_accuracy` leaves out the rows abstained on. `table` is the CSV, as a DataFrame."""
+
+    abstained: int
+    accuracy: float | None
+    covered_accuracy: float | None
+    out: Path | None
+    table: Any = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """With no file to hold them, the predictions are part of it."""
+        return super().to_dict() | ({} if self.out else {"predictions": self.table.to_dict("records")})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tuning(DataResult):
     o: float
     o_critical: float

@@ -43,18 +43,12 @@ def _judgeable(dataset: Dataset, groups: Array, on: Listener) -> tuple[Judged, A
     counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
     classes = np.flatnonzero(counts >= LEAST_CLASS_ROWS)
     if small := [dataset.classes[code] for code in np.flatnonzero((counts > 0) & (counts < LEAST_CLASS_ROWS))]:
-        on(
-            Note(
-                f"Too small to judge, with under {LEAST_CLASS_ROWS} rows, and so kept as they are: {listing(small, 30)}."
-            )
-        )
+        on(Note(f"Too small to judge, at under {LEAST_CLASS_ROWS} rows, and so kept: {listing(small, 30)}."))
     if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"DATA has {len(classes):,} classes, and an estimate takes {MOST_CLASSES:,}. Audit it in parts."
-        )
+        raise InputError(f"DATA has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Audit it in parts.")
     rows, reason = np.flatnonzero(counts[dataset.labels] >= LEAST_CLASS_ROWS), ""
     if len(classes) < 2 or len(np.unique(groups[rows])) < LEAST_GROUPS:
-        reason = f"Too few rows to judge: it takes 2 classes, and {LEAST_GROUPS} rows that are not copies or one group."
+        reason = f"Too little to judge: it takes 2 classes and {LEAST_GROUPS} rows that are not copies or one group."
     return Judged(rows, classes, None, reason), np.searchsorted(classes, dataset.labels[rows])
 
 

@@ -23,6 +23,11 @@ from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import Loaded, input_paths, load, load_new_rows, true_labels
 from noisecli.workflows.results import Training
 
+# A loss that reads as less than this share of the given rate did not come from symmetric noise.
+SYMMETRIC_SHARE = 0.75
+# Under symmetric noise, accuracy at the threshold is within this of eps.
+ACCURACY_SLACK = 0.05
+
 
 def train(data: Any, options: TrainOptions, on: Listener) -> Training:
     device = pick_device(options.device)
@@ -42,7 +47,7 @@ def train(data: Any, options: TrainOptions, on: Listener) -> Training:
         x, labels, positions, held_out = x[~held], labels[~held], positions[~held], (x[held], labels[held])
     plan = make_plan(options, x.shape, classes, options.loss, options.average)
     engine = Engine(x, labels, plan, device)
-    schedule = make_schedule(engine, o, options.warmup, options.epochs, options.stop_rule, threshold)
+    schedule = make_schedule(engine, o, options.warmup, options.epochs, options.stop_rule)
 
     folder = options.out or new_folder(Path("runs"), input_paths(options, data))
     resolved = {"model": plan.model, "lr": plan.lr, "batch_size": plan.batch_size}
@@ -52,7 +57,8 @@ def train(data: Any, options: TrainOptions, on: Listener) -> Training:
     finder, history = PlateauFinder(classes), []
 
     def observe(epoch: Epoch, tally: Tally) -> Epoch:
-        epoch = finder.add(epoch)
+        limit = _threshold_for(epoch, threshold, options, on)
+        epoch = finder.add(replace(epoch, threshold=limit, eps=options.clean_rate))
         shown = replace(epoch, test_accuracy=accuracy(engine.result(), *test, classes)) if test else epoch
         if truth is not None:
             shown = _with_losses_by_truth(shown, tally.loss.numpy(), labels, truth[positions])
@@ -62,7 +68,7 @@ def train(data: Any, options: TrainOptions, on: Listener) -> Training:
         return epoch
 
     fitted = fit(engine, schedule, observe, held_out)
-    if schedule.stop == "aes" and fitted.stop_reason == "plateau":
+    if schedule.stop != "plateau" and history[-1].threshold and fitted.stop_reason == "plateau":
         on(Note("The loss levelled off above the threshold, so training stopped on its plateau."))
     eps, plateau = options.clean_rate, finder.plateau() if o else None
     if eps is None and plateau:
@@ -104,6 +110,22 @@ def _payoff_and_threshold(options: TrainOptions, classes: int) -> tuple[float | 
         return o, None
     check_clean_rate(eps, o)
     return o, plateau_loss(eps, o)
+
+
+def _threshold_for(epoch: Epoch, threshold: float | None, options: TrainOptions, on: Listener) -> float | None:
+    """Noise that favours some classes has its plateau far below Theorem 1's, which would stop a run too soon.
+
+    A loss that low without the accuracy that memorising brings shows such noise.
+    """
+    eps = options.clean_rate
+    if epoch.warmup or not (eps and epoch.o) or (options.stop == "auto" and eps == 1):
+        return None
+    far_below = epoch.loss < plateau_loss(1 - SYMMETRIC_SHARE * (1 - eps), epoch.o)
+    least_accuracy = eps if far_below else eps - ACCURACY_SLACK
+    if options.stop == "auto" and epoch.loss <= (threshold or 0) and epoch.train_accuracy < least_accuracy:
+        on(Note("The loss passed the threshold before accuracy reached eps: the noise is not symmetric. Going on."))
+        return None
+    return threshold
 
 
 def _test_rows(loaded: Loaded, options: TrainOptions, on: Listener) -> list[Dataset]:

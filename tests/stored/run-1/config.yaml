@@ -1,0 +1,17 @@
+data: plants.csv
+seed: 0
+o: 2.97
+warmup: 5
+epochs: 200
+model: linear
+optimizer: adam
+lr: 0.03
+batch-size: 32
+augment: true
+encoding: utf-8
+skip-bad: false
+device: auto
+encoder: auto
+loss: gambler
+stop: auto
+average: true
