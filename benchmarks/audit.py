@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import noisecli
 from noisecli.config import AuditOptions
-from noisecli.noise.corruption import corrupt_labels
+from noisecli.noise.corruption import Noise, corrupt_labels
 from noisecli.noise.recalibration import recalibrated
 from noisecli.noise.review import draw_sample, reviewed_rate
 from noisecli.noise.views import stroke_features
@@ -94,7 +94,7 @@ def cleanlab(x, labels, wrong, trees=True):
 
 
 def audited(bench, data, labels, wrong):
-    seconds, audit = timed(noisecli.audit, data, labels=labels, out=bench.work / "audit", force=True, previews=False)
+    seconds, audit = timed(noisecli.audit, data, labels=labels, out=bench.scratch / "audit", force=True, previews=False)
     chances = audit.table["error_probability"].fillna(0.5).to_numpy()
     scores = {"f1": f1_score(wrong, audit.table["suspect"]), "precision": average_precision_score(wrong, chances)}
     return {"rate": audit.noise_rate, "interval": audit.interval, "seconds": seconds, **scores}, chances
@@ -109,7 +109,7 @@ def injected(bench):
         for rate, kind in NOISES:
             if rate >= 1 - 1 / classes:
                 continue
-            labels = corrupt_labels(dataset.labels, classes, rate, kind, 1)
+            labels = corrupt_labels(dataset.labels, Noise(kind, classes, rate), 1)[0]
             wrong, case = labels != dataset.labels, f"{name}-{kind}-{rate}"
             ours = bench.once(f"ours-{case}", lambda *given: audited(bench, *given)[0], data, labels, wrong)
             theirs = bench.once(f"cleanlab-{case}", cleanlab, x, labels, wrong)
@@ -183,4 +183,4 @@ def peoples(bench):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    Bench(__doc__, {"injected": injected, "peoples": peoples})
+    Bench(__doc__, [injected, peoples])

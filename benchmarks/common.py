@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import torch
 
 class Bench:
     def __init__(self, description, parts):
+        parts = {part.__name__: part for part in parts}
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("data", type=Path, help="the folder of data sets; see docs/benchmarks.md")
         parser.add_argument("work", type=Path, help="a scratch folder; results found in it are not measured again")
@@ -21,9 +23,11 @@ class Bench:
         self.data, self.work = arguments.data, arguments.work
         self.work.mkdir(parents=True, exist_ok=True)
         print(hardware())
-        for name in arguments.only:
-            print(f"\n## {name}\n", flush=True)
-            parts[name](self)
+        with tempfile.TemporaryDirectory(dir=self.work) as scratch:
+            self.scratch = Path(scratch)
+            for name in arguments.only:
+                print(f"\n## {name}\n", flush=True)
+                parts[name](self)
 
     def once(self, name, measure, *arguments):
         memo = self.work / f"{name}.json"

@@ -28,16 +28,16 @@ def split(bench, name, fold):
     else:
         frame = pd.read_csv(path / "data.csv", dtype=str, keep_default_na=False)
     held = np.random.default_rng(0).permutation(len(frame)) % 5 == fold
-    frame[~held].to_csv(bench.work / "train.csv", index=False)
-    return bench.work / "train.csv", {"test": frame[held]}
+    frame[~held].to_csv(bench.scratch / "train.csv", index=False)
+    return bench.scratch / "train.csv", {"test": frame[held]}
 
 
 def measure(bench, name, fold):
     data, test = split(bench, name, fold)
-    copy = bench.work / ("noisy" if name == "newsgroups" else "noisy.csv")
+    copy = bench.scratch / ("noisy" if name == "newsgroups" else "noisy.csv")
     noisecli.corrupt(data, rate=0.4, out=copy, force=True, seed=fold)
     noisy = {"data": data, "labels": copy} if name == "cifar10" else {"data": copy}
-    runs = [noisecli.train(**rows, **test, out=bench.work / "head", force=True) for rows in ({"data": data}, noisy)]
+    runs = [noisecli.train(**rows, **test, out=bench.scratch / "head", force=True) for rows in ({"data": data}, noisy)]
     return [run.test_accuracy for run in runs] + [runs[1].epochs_run, runs[1].train_seconds]
 
 
@@ -53,4 +53,4 @@ def kept(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {"kept": kept})
+    Bench(__doc__, [kept])

@@ -1,4 +1,4 @@
-"""The paper's claims on MNIST: AES, the plateau's reading, memorisation, and the critical payoff."""
+"""MNIST: AES, the plateau's reading, memorisation, the critical payoff, and what `train` gives with no flags."""
 
 from statistics import mean
 
@@ -7,28 +7,36 @@ from common import Bench, header, row, timed
 import noisecli
 from noisecli.noise.theorem import plateau_loss
 
-PAPER = {0.2: 0.988, 0.5: 0.980, 0.8: 0.935}
+PAPER = {0.5: 0.980, 0.8: 0.935, 0.2: 0.988}
+PAPERS_BEST = {
+    (0.5, "symmetric"): 0.984,
+    (0.8, "symmetric"): 0.95,
+    (0.85, "symmetric"): 0.88,
+    (0.45, "pairflip"): 0.813,
+}
 SEEDS = (0, 1, 2)
 
 
-def noisy(bench, rate, seed):
-    labels = bench.work / f"mnist-{rate}-{seed}.csv"
-    noisecli.corrupt(bench.data / "mnist", rate=rate, seed=seed, out=labels, force=True)
+def noisy(bench, rate, seed, kind="symmetric"):
+    labels = bench.scratch / "labels.csv"
+    noisecli.corrupt(bench.data / "mnist", rate=rate, kind=kind, seed=seed, out=labels, force=True)
     return {"data": bench.data / "mnist", "labels": labels, "seed": seed}
 
 
-def train(bench, rate, seed, **options):
+def train(bench, rate, seed, kind="symmetric", **options):
     try:
-        run = noisecli.train(**noisy(bench, rate, seed), out=bench.work / "run", force=True, **options)
+        run = noisecli.train(**noisy(bench, rate, seed, kind), out=bench.scratch / "run", force=True, **options)
     except noisecli.RunError as error:
         return {"failed": str(error)}
     history = [(epoch.train_accuracy, epoch.test_accuracy, epoch.loss, epoch.warmup) for epoch in run.history]
-    return run.to_dict() | {"history": history}
+    reading = run.o and noisecli.estimate_noise(history=run.run / "history.csv").noise_rate
+    return run.to_dict() | {"history": history, "reading": reading}
 
 
-def unaided(bench, rate, seed):
-    """A run that is not told the rate, and so stops on the plateau and reads one."""
-    return bench.once(f"plateau-{rate}-{seed}", train, bench, rate, seed)
+def unaided(bench, rate, seed, kind="symmetric"):
+    """A run that is not told the rate. Its first stage stops on the plateau, which is all that `stopping` needs."""
+    options = {} if (rate, kind) in PAPERS_BEST or not rate else {"method": "plain"}
+    return bench.once(f"unaided-{kind}-{rate}-{seed}", lambda: train(bench, rate, seed, kind, **options))
 
 
 def by_aes(bench, rate, seed):
@@ -36,7 +44,7 @@ def by_aes(bench, rate, seed):
     for number, (_, accuracy, loss, warmup) in enumerate(unaided(bench, rate, seed)["history"], 1):
         if not warmup and loss <= plateau_loss(1 - rate, 9.9):
             return accuracy, number
-    run = bench.once(f"aes-{rate}-{seed}", lambda: train(bench, rate, seed, noise_rate=rate))
+    run = bench.once(f"aes-{rate}-{seed}", lambda: train(bench, rate, seed, noise_rate=rate, stop="aes"))
     return run["test_accuracy"], run["epochs_run"]
 
 
@@ -45,10 +53,26 @@ def stopping(bench):
     for rate, paper in PAPER.items():
         scores, epochs = zip(*(by_aes(bench, rate, seed) for seed in SEEDS), strict=True)
         runs = [unaided(bench, rate, seed) for seed in SEEDS]
-        rates, kept = [run["noise_rate"] for run in runs], mean(run["test_accuracy"] for run in runs)
+        rates, kept = [run["reading"] for run in runs], mean(run["history"][-1][1] for run in runs)
         row(
             rate, f"{mean(scores):.4f}", scores, epochs, paper, mean(rates), [round(r, 3) for r in rates], f"{kept:.4f}"
         )
+
+
+def default(bench):
+    header("noise", "accuracy", "each seed", "before the refit", "epochs", "rate read", "the paper's best")
+    for (rate, kind), paper in PAPERS_BEST.items():
+        runs = [unaided(bench, rate, seed, kind) for seed in SEEDS]
+        scores, before = [run["test_accuracy"] for run in runs], mean(run["history"][-1][1] for run in runs)
+        epochs = [f"{run['epochs_run']} + {run['refit_epochs']}" for run in runs]
+        row(f"{kind} {rate}", f"{mean(scores):.4f}", scores, before, epochs, mean(r["noise_rate"] for r in runs), paper)
+
+
+def clean(bench):
+    """Cross-entropy gets the same shifts and averaging, and its best epoch is picked by test accuracy."""
+    history = bench.once("ce-clean", lambda: train(bench, 0, 0, loss="ce", stop="none", epochs=20))["history"]
+    header("default", "the best epoch of cross-entropy")
+    row(f"{unaided(bench, 0, 0)['test_accuracy']:.4f}", f"{max(epoch[1] for epoch in history):.4f}")
 
 
 def memorisation(bench):
@@ -85,4 +109,4 @@ def tune(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {"stopping": stopping, "memorisation": memorisation, "tune": tune})
+    Bench(__doc__, [stopping, default, clean, memorisation, tune])

@@ -21,6 +21,7 @@ from noisecli.features import image_encoder, text_encoder
 from noisecli.hardware import pick_device
 from noisecli.records import ignore
 from noisecli.training.engine import Engine
+from noisecli.training.objectives import Plain
 from noisecli.training.plan import make_plan
 from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import load
@@ -61,7 +62,7 @@ def epoch(bench):
             optimizer.step()
             total += loss.item()
 
-    engine = Engine(x, y, make_plan(TrainOptions(), x.shape, 10), DEVICE)
+    engine = Engine(x, Plain(y, "gambler"), make_plan(TrainOptions(), x.shape, 10), DEVICE)
     turns = [(timed(tutorial)[0], timed(engine.train, engine.batches.shuffle(), 9.9)[0]) for _ in range(3)]
     plain, ours = np.median(turns, 0)
     header("DataLoader loop, s", "noisecli, with shifts and averaging, s", "ratio")
@@ -116,7 +117,7 @@ def text(bench):
 def csv(bench):
     header("1,000,000 rows like", "pandas.read_csv, s", "noisecli, s", "ratio of times")
     for name in ("adult", "dry_bean", "banking77"):
-        path = bench.work / f"million-{name}.csv"
+        path = bench.scratch / f"million-{name}.csv"
         if not path.exists():
             frame = pd.read_csv(bench.data / name / "data.csv", dtype=str)
             frame.sample(1_000_000, replace=True, random_state=0).to_csv(path, index=False)
@@ -126,4 +127,4 @@ def csv(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {"epoch": epoch, "photos": photos, "text": text, "csv": csv})
+    Bench(__doc__, [epoch, photos, text, csv])

@@ -21,6 +21,8 @@ from pydantic import (
 from noisecli.errors import InputError
 
 SAMPLES_FOLDER = "downloaded-samples"
+# The networks that read their input itself, and not features made from it.
+RAW_INPUTS = {"cnn-mnist": "images", "cnn-cifar": "images", "resnet18": "images", "lstm": "text"}
 
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 # A path. The Python API also takes the content itself, as an array or a DataFrame.
@@ -75,7 +77,7 @@ class Options(BaseModel):
 
     def to_config(self, data: Any) -> dict[str, Any]:
         """What --config needs to do this again, into a new output. Data held in memory is left out."""
-        values = {"data": data, **{name: value for name, value in self if name not in ("out", "force")}}
+        values = {"data": data, **{name: value for name, value in self if name not in ("out", "force", "resume")}}
         for name in ("data", *self._path_names()):
             if isinstance(values[name], str) and Path(values[name]).exists():
                 values[name] = Path(values[name])
@@ -145,6 +147,7 @@ class Computing(Caching):
     panel: ClassVar[str] = "Features and hardware"
 
     device: str = option("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    max_memory: float | None = option(None, "GiB of rows to hold; more are streamed. Default: a quarter of it.", ge=0)
 
 
 class Encoding(Computing):
@@ -154,24 +157,28 @@ class Encoding(Computing):
     image_size: int | None = option(None, "The side, in pixels, at which images are read.", ge=16, le=1024)
 
 
-class Learning(Options):
+class Learning(Computing):
     panel: ClassVar[str] = "Model and optimiser"
 
-    model: Literal["auto", "cnn-mnist", "cnn-cifar", "mlp", "linear"] = option("auto", "The network.")
+    model: Literal["auto", "cnn-mnist", "cnn-cifar", "resnet18", "lstm", "mlp", "linear"] = option(
+        "auto", "The network."
+    )
+    glove: PathOrData = option(None, "A text file of word vectors for the LSTM to start from.")
     optimizer: Literal["adam", "sgd"] = option("adam", "SGD has momentum 0.9.")
     lr: float | None = option(None, "The learning rate. Default: suits the model and optimiser.", gt=0)
     batch_size: int | None = option(None, "Rows per step. Default: 128, or fewer for small data.", ge=1)
     augment: bool = option(True, "Shift images a little, or add a little noise to features.")
 
-    @property
-    def needs_pixels(self) -> bool:
-        return self.model.startswith("cnn")
+    @model_validator(mode="after")
+    def glove_has_a_use(self) -> Self:
+        if self.glove is not None and self.model != "lstm":
+            raise ValueError("--glove is for --model lstm. Add that, or drop --glove.")
+        return self
 
 
-class Payoff(Options):
+class Scheduling(Options):
     panel: ClassVar[str] = "Loss and stopping"
 
-    o: float | None = option(None, "The gambler's payoff, in (1, classes]. Default: just under the top.", gt=1)
     warmup: int | None = option(None, "Epochs at o = classes before the real payoff. Default: 5.", ge=0)
     epochs: int | None = option(None, "The most epochs to run. Default: grows as the data shrinks.", ge=1)
 
@@ -188,45 +195,111 @@ class CacheOptions(Caching):
     clear: bool = option(False, "Delete the cached features and downloaded samples.")
 
 
-class CorruptOptions(Writing, Reading):
+class Corrupting(Options):
+    panel: ClassVar[str] = "Wrong labels on purpose"
+
+    kind: Literal["symmetric", "pairflip", "matrix", "map", "nonuniform", "instance"] = option(
+        "symmetric", "Which labels change, and to what."
+    )
+    matrix: PathOrData = option(None, "For --kind matrix: each true class's row of chances of each label.")
+    map: str | None = option(None, "For --kind map: cat:dog,deer:horse. The rate is of those classes' rows.")
+
+    @model_validator(mode="after")
+    def kind_has_its_input(self) -> Self:
+        for name in ("matrix", "map"):
+            if (self.kind == name) != (getattr(self, name) is not None):
+                raise ValueError(f"--kind {name} and --{name} go together. Give both, or neither.")
+        return self
+
+
+class CorruptOptions(Writing, Corrupting, Reading):
     panel: ClassVar[str] = "Corruption"
 
-    rate: float = option(..., "The share of labels to change.", ge=0, le=1)
-    kind: Literal["symmetric", "pairflip"] = option("symmetric", "To any other class, or to the next one.")
+    rate: float | None = option(None, "The share of labels to change. A --matrix has its own.", ge=0, le=1)
     out: Path = option(..., "The copy. For images and arrays, a .csv name gets only the labels.")
 
+    @model_validator(mode="after")
+    def consistent(self) -> Self:
+        if self.rate is None and self.kind != "matrix":
+            raise ValueError("--rate is required.")
+        return self
 
-class TrainOptions(Writing, Encoding, Reading, Learning, Payoff):
+
+class Experimenting(Corrupting):
+    corrupt: float | None = option(None, "Change this share of the labels first, as corrupt --rate would.", ge=0, le=1)
+
+
+class TrainOptions(Writing, Experimenting, Encoding, Reading, Learning, Scheduling):
     panel: ClassVar[str] = "Training"
 
-    loss: Literal["gambler", "ce", "mae", "mse", "rll"] = option("gambler", "ce is cross-entropy.")
+    loss: Literal["gambler", "ce", "mae", "mse", "rll"] | None = option(
+        None, "ce is cross-entropy. Default: gambler, or ce for the baselines."
+    )
+    method: Literal["auto", "plain", "refit", "forward", "coteaching", "coteaching-plus"] = option(
+        "auto", "refit trains on with audited labels. auto does, unless you name a loss, stop, payoff or network."
+    )
+    o: Annotated[float, Field(gt=1)] | Literal["auto"] | None = option(
+        None, "The gambler's payoff, in (1, classes], or auto to run tune-o. Default: just under the top."
+    )
+    then_o: float | None = option(None, "In place of stopping, go on at this lower payoff.", gt=1)
     eps: float | None = option(None, "The CLEAN rate, if known.", gt=0, le=1)
     noise_rate: float | None = option(None, "The share of wrong labels, 1 - eps, if known.", ge=0, lt=1)
     stop: Literal["auto", "aes", "plateau", "ves", "accuracy", "none"] = option(
-        "auto", "auto is a checked aes with a rate above 0, else plateau; for other losses it is ves."
+        "auto", "auto is a checked aes with a rate above 0, else plateau; accuracy for Co-teaching; else ves."
     )
     average: bool = option(True, "Keep a running average of the weights, not the last ones.")
+    sample: int | None = option(None, "Train on only this many rows, drawn at random.", ge=20)
     test: PathOrData = option(None, "Held-out DATA to report accuracy on. It never steers training.")
     truth: PathOrData = option(None, "The true labels, to show clean and corrupt losses. They never steer.")
     out: Path | None = option(None, "The run folder. Default: a new one under runs/.")
+    resume: bool = option(False, "Go on with the unfinished run in --out, under its own options.")
 
     @property
     def clean_rate(self) -> float | None:
-        return self.eps if self.noise_rate is None else round(1 - self.noise_rate, 12)
+        """As in the papers, a method that needs the rate is told the one that --corrupt made."""
+        is_needed = self.stop in ("aes", "accuracy") or self.method.startswith("coteaching")
+        made = self.corrupt if is_needed and self.eps is None and self.kind != "map" else None
+        rate = made if self.noise_rate is None else self.noise_rate
+        return self.eps if rate is None else round(1 - rate, 12)
+
+    @property
+    def loss_name(self) -> str:
+        return self.loss or ("gambler" if self.method in ("auto", "plain", "refit") else "ce")
+
+    @property
+    def method_name(self) -> str:
+        """Whoever names a method of the papers gets just that."""
+        named = self.loss or self.o or self.then_o or self.stop != "auto" or self.model in RAW_INPUTS
+        return self.method if self.method != "auto" else "plain" if named else "refit"
 
     @property
     def stop_rule(self) -> str:
-        return "ves" if self.stop == "auto" and self.loss != "gambler" else self.stop
+        if self.stop == "auto" and self.method.startswith("coteaching"):
+            return "accuracy"
+        return "ves" if self.stop == "auto" and self.loss_name != "gambler" else self.stop
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
         if self.eps is not None and self.noise_rate is not None:
             raise ValueError("Give --eps or --noise-rate, not both: the noise rate is 1 - eps.")
-        if self.loss != "gambler" and (self.stop == "aes" or self.o or self.warmup):
-            name = "--stop aes" if self.stop == "aes" else "--o" if self.o else "--warmup"
+        gamblers = {"--stop aes": self.stop == "aes", "--o": self.o, "--then-o": self.then_o}
+        gamblers["--warmup"] = self.warmup and self.method != "coteaching-plus"
+        if self.loss_name != "gambler" and (name := next(filter(gamblers.get, gamblers), None)):
             raise ValueError(f"{name} belongs to the gambler's loss. Drop it, or use --loss gambler.")
+        if self.method == "forward" and self.loss_name != "ce":
+            raise ValueError("--method forward corrects the cross-entropy. Drop --loss, or use --loss ce.")
+        if self.method == "refit" and self.model == "lstm":
+            raise ValueError("--method refit audits features, and the LSTM reads words. Use --model auto.")
+        if self.method.startswith("coteaching") and self.clean_rate is None:
+            raise ValueError(f"--method {self.method} needs --eps or --noise-rate. `noisecli estimate-noise` reads it.")
         if self.stop in ("aes", "accuracy") and self.clean_rate is None:
             raise ValueError(f"--stop {self.stop} needs --eps or --noise-rate. With no known rate, use --stop plateau.")
+        if self.then_o and self.stop == "none":
+            raise ValueError("--then-o begins where the run would stop, and --stop none never does. Drop one.")
+        if self.corrupt is None and self.kind != "symmetric":
+            raise ValueError("--kind says how --corrupt changes labels. Add --corrupt RATE, or drop --kind.")
+        if self.resume and not self.out:
+            raise ValueError("--resume needs the --out of the run to go on with.")
         return self
 
 
@@ -258,7 +331,7 @@ class Reviewing(Options):
     reviewed: PathOrData = option(None, "An audit's review.csv, with some or all of its answers.")
 
 
-class Judging(Gating, Reviewing, Encoding, Reading, Learning, Payoff):
+class Judging(Gating, Reviewing, Encoding, Reading, Learning, Scheduling):
     panel: ClassVar[str] = "Estimate"
 
     split: str = option("train", "The split to judge.")
@@ -266,11 +339,14 @@ class Judging(Gating, Reviewing, Encoding, Reading, Learning, Payoff):
     probs: PathOrData = option(None, "Out-of-sample probabilities from your own model, in place of features.")
     group_column: str | None = option(None, "Rows that share this column's value cannot vouch for each other.")
     method: Literal["auto", "plateau"] = option("auto", "The latent-label model, or a run to Theorem 1's plateau.")
+    o: float | None = option(None, "The payoff of that run, or of a given plateau.", gt=1)
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
         if self.method == "plateau" and (self.probs is not None or self.group_column):
             raise ValueError("--method plateau trains on the rows, so it takes no --probs or --group-column.")
+        if self.model == "lstm":
+            raise ValueError("An estimate takes no --model lstm. Train with it, and pass the run's --history.")
         return self
 
 

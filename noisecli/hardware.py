@@ -1,14 +1,26 @@
 """Which device runs the work, and in what precision."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
 import torch
 
+from noisecli import ranks
 from noisecli.errors import InputError
+
+# Rows may take this share of the memory: laying them out takes as much again, and the model needs room too.
+RESIDENT_SHARE = 0.25
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def pick_device(name: str) -> torch.device:
     """`name` is auto, cpu, cuda or cuda:N."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and ranks.count > 1:
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     device = torch.device(name)
     if device.type == "cuda":
         found = torch.cuda.device_count() if torch.cuda.is_available() else 0
@@ -26,3 +38,15 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         features = torch.cpu.get_capabilities()
         native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def fits(size: int, device: torch.device, most_gib: float | None) -> bool:
+    """Whether so many bytes of rows may live on the device."""
+    if most_gib is not None:
+        return size <= most_gib * 2**30
+    if device.type == "cuda":
+        return size <= RESIDENT_SHARE * torch.cuda.get_device_properties(device).total_memory
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        total = min(total, int(CONTAINER_LIMIT.read_text()))
+    return size <= RESIDENT_SHARE * total / (int(os.environ["LOCAL_WORLD_SIZE"]) if ranks.count > 1 else 1)

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Kind = Literal["pixels", "image", "text", "number", "category", "vector"]
 Schema = dict[str, Kind]
-Stage = Literal["fast", "gap", "memorisation"]
+Weights = dict[str, Array]
+Stage = Literal["fast", "gap", "memorisation", "refit"]
 StopReason = Literal["threshold", "plateau", "validation", "accuracy", "epochs"]
 Verdict = Literal["ok", "too_noisy", "inconclusive"]
 
 UNLABELLED = -1
 # A healthy model reserves 1 - p*, which is 0.945 even with 85% of ten classes' labels wrong.
 COLLAPSED_RESERVATION = 0.995
+# Images no larger than this are read as they are, and larger ones are photos.
+SMALL_SIDE = 64
 # Pillow's names. Its other formats are rare, and some of them start outside programs.
 IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM", "JPEG2000")
 

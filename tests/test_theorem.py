@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisecli.noise.corruption import corrupt_labels
+from noisecli.noise.corruption import KINDS, Noise, corrupt_labels
 from noisecli.noise.plateau import PlateauFinder
 from noisecli.noise.theorem import clean_rate, plateau_loss
 from noisecli.records import Epoch
@@ -52,18 +52,34 @@ def test_the_loss_is_finite_for_extreme_logits():
 
 
 @given(
-    st.lists(st.integers(-1, 4), min_size=1, max_size=200),
+    st.lists(st.integers(-1, 4), min_size=1, max_size=200).filter(lambda labels: max(labels) >= 0),
     st.floats(0, 1),
-    st.sampled_from(["symmetric", "pairflip"]),
+    st.sampled_from(list(KINDS)),
     st.integers(0, 99),
 )
 def test_corruption_is_exact_and_repeatable(labels, rate, kind, seed):
     labels = np.array(labels)
-    noisy = corrupt_labels(labels, 5, rate, kind, seed)
-    assert (noisy != labels).sum() == round(rate * (labels >= 0).sum())
+    x = np.random.default_rng(seed).normal(size=((labels >= 0).sum(), 3)).astype(np.float32)
+    noise = Noise(kind, 5, rate, (1 - rate) * np.eye(5) + rate * (1 - np.eye(5)) / 4, x)
+    noisy, _ = corrupt_labels(labels, noise, seed)
+    assert abs((noisy != labels).sum() - rate * (labels >= 0).sum()) <= 0.5 + 1e-6
     assert ((noisy < 0) == (labels < 0)).all()
-    assert (noisy == corrupt_labels(labels, 5, rate, kind, seed)).all()
+    assert (noisy == corrupt_labels(labels, noise, seed)[0]).all()
     assert kind != "pairflip" or ((noisy - labels) % 5 <= 1).all()
+
+
+@pytest.mark.parametrize(("loss", "is_tolerant"), [("mae", True), ("rll", True), ("ce", False), ("mse", False)])
+def test_only_symmetric_losses_keep_their_minimiser_under_noise(loss, is_tolerant):
+    """Two classifiers, one sure and right and one unsure and wrong. Uniform noise below 2/3 must not swap them."""
+    choices = torch.tensor([[9.0, 0, 0], [0, 0.3, 0]])
+    truth = torch.tensor([0.95, 0.05, 0])
+
+    def best(rate):
+        labels = (1 - rate) * truth + rate * (1 - truth) / 2
+        return torch.stack([labels @ LOSSES[loss](row.expand(3, 3), torch.arange(3), None) for row in choices]).argmin()
+
+    assert best(0) == 0
+    assert all(best(rate) == 0 for rate in (0.2, 0.4, 0.6, 0.66)) == is_tolerant
 
 
 @given(st.floats(0.1, 0.75), st.integers(15, 80))

@@ -46,7 +46,7 @@ def test_cross_entropy_memorises_unless_it_is_stopped(cli):
 
 def test_pair_noise_does_not_end_a_default_run_at_the_symmetric_threshold(cli):
     save_blobs(rate=0.4, pair=True, rows=4000, classes=10, width=16)
-    line = "train d.npz --noise-rate 0.4 --warmup 0"
+    line = "train d.npz --noise-rate 0.4 --warmup 0 --method plain"
     plain, checked = cli.json(line + " --stop aes"), cli.json(line)
     assert "not symmetric" in checked["notes"][0]
     assert checked["epochs_run"] > plain["epochs_run"]
@@ -105,6 +105,14 @@ def test_every_model_learns_from_pixels(cli, model):
         ("--eps 0.8 --noise-rate 0.2", "not both"),
         ("--loss ce --stop aes --eps 0.8", "gambler"),
         ("--stop aes", "--eps"),
+        ("--method coteaching", "--noise-rate"),
+        ("--method forward --loss mae", "cross-entropy"),
+        ("--then-o 1.5 --eps 0.6", "--then-o"),
+        ("--model lstm", "text"),
+        ("--model resnet18", "images"),
+        ("--glove d.npz", "--model lstm"),
+        ("--kind pairflip", "--corrupt"),
+        ("--resume", "--out"),
         ("--model cnn-mnist", "images"),
         ("--out d.npz --force", "input"),
         ("--truth nowhere.csv", "nowhere.csv"),
@@ -152,7 +160,7 @@ def test_the_python_api_takes_arrays_and_reports_progress():
     test = data["x_test"], data["y_test"]
     result = noisecli.train(data["x_train"], labels=data["y_train"], noise_rate=0.2, test=test, on=events.append)
     assert result.test_accuracy > 0.98
-    assert events[1:] == result.history
+    assert events[1 : 1 + result.epochs_run] == result.history
     with pytest.raises(noisecli.InputError, match="noise-rate"):
         noisecli.train("d.npz", noise_rat=0.2)
 

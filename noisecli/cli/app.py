@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 
 import noisecli
-from noisecli import config
+from noisecli import config, ranks
 from noisecli.cli.flags import argument, common_flags, option_flags, read_config
 from noisecli.errors import InputError, NoiseError, RunError
+from noisecli.records import ignore
 
 DATA = {"data": "A folder, table or array file, - for CSV on standard input, or sample:digits."}
 RUN = {"run": "A folder that train wrote."}
@@ -59,6 +60,8 @@ def _explained(error: Exception) -> NoiseError:
         return RunError("The disk is full. Free some space, or choose another --out or --cache-dir.")
     if isinstance(error, OSError) and error.filename:
         return InputError(f"{error.filename}: {error.strerror}. Check that path and its permissions.")
+    if ranks.count > 1 and any(sign in str(error) for sign in ("by peer", "gloo", "NCCL")):
+        return RunError("Another rank ended or cannot be reached. See its error; `train --resume` can go on.")
     if os.environ.get("NOISECLI_DEBUG"):
         raise error
     return RunError(f"A bug in noisecli: {type(error).__name__}: {error}. NOISECLI_DEBUG=1 shows where.")
@@ -75,8 +78,12 @@ def _add(function: Callable[..., Any], options: type[config.Options], arguments:
             values = [settings.pop(name, None) for name in arguments]
             if "on" in settings:
                 options.parse(settings)  # refuses the key, which the API takes for its listener
+            ranks.join()
+            if not issubclass(options, config.Computing):
+                ranks.disband()
             with Display(shown.quiet) as display:
-                result = function(*values, on=display, **settings)
+                result = function(*values, on=display if ranks.leads() else ignore, **settings)
+            ranks.disband()
             try:
                 show(result, shown.as_json)
             except BrokenPipeError:
@@ -84,7 +91,8 @@ def _add(function: Callable[..., Any], options: type[config.Options], arguments:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except Exception as caught:
             error = _explained(caught)
-            print(f"Error: {printable(str(error), lines=True)}", file=sys.stderr)
+            where = f" on rank {ranks.rank}" if ranks.count > 1 else ""
+            print(f"Error{where}: {printable(str(error), lines=True)}", file=sys.stderr)
             raise typer.Exit(error.exit_code) from None
         raise typer.Exit(result.exit_code)
 

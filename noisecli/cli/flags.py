@@ -51,6 +51,7 @@ def option_flags(options: type[Options]) -> list[Parameter]:
             held: Any = field.annotation
             kind: Any = bool if held is bool else list[str] if get_origin(held) is list else str
             members = [held] if get_origin(held) is Literal else get_args(held) or [held]
+            members = [get_args(member)[0] if get_origin(member) is Annotated else member for member in members]
             choices = [choice for member in members if get_origin(member) is Literal for choice in get_args(member)]
             text = f"{field.description} Required." if field.is_required() else field.description or ""
             if choices and members[0] not in METAVARS:

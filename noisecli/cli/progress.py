@@ -105,7 +105,7 @@ class Display:
     def _table(self) -> Table:
         """The latest rows that fit the screen."""
         rows = self.rows[-max(3, self.console.height - 4) :]
-        names = list(max(rows, key=len)) if rows else []
+        names = max((list(row) for row in rows), key=len, default=[])
         table = Table(box=None, pad_edge=False, collapse_padding=True)
         for name in names:
             table.add_column(name, justify="right", no_wrap=True)

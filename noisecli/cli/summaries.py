@@ -16,6 +16,11 @@ STOPS = {
     "accuracy": "training accuracy passed eps",
     "epochs": "the limit on epochs was reached",
 }
+RATE_SOURCES = {
+    "given": "as given",
+    "audit": "by an audit",
+    "plateau": "by the plateau; estimate-noise reads it better",
+}
 Lines = Iterator[tuple[str, object]]
 
 
@@ -68,16 +73,16 @@ def _(result: results.Corruption) -> Lines:
 @_lines.register
 def _(result: results.Training) -> Lines:
     yield from _data(result)
-    yield "Model", f"{result.model}, {result.loss} loss" + (f" at o = {result.o:g}" if result.o else "")
+    method = "" if result.method in ("plain", "refit") else f", {result.method}"
+    yield "Model", f"{result.model}, {result.loss} loss" + (f" at o = {result.o:g}" if result.o else "") + method
     if result.noise_rate is not None:
-        source = "as given" if result.rate_source == "given" else "by the plateau; estimate-noise reads it better"
-        yield "Noise rate", f"{_rate(result.noise_rate)}, {source}"
+        yield "Noise rate", f"{_rate(result.noise_rate)}, {RATE_SOURCES[result.rate_source or 'given']}"
     if result.threshold is not None:
         yield "Threshold", f"{result.threshold:.4f}"
-    yield (
-        "Stopped",
-        f"after epoch {result.epochs_run} ({result.train_seconds:.1f} s): {STOPS[result.stop_reason]}",
-    )
+    yield "Stopped", f"after epoch {result.epochs_run}: {STOPS[result.stop_reason]}"
+    if result.refit_epochs:
+        yield "Refitted", f"for {result.refit_epochs} more epochs, on audited labels"
+    yield "Time", f"{result.train_seconds:.1f} s in training steps, on {result.device}"
     if result.test_accuracy is not None:
         yield "Test accuracy", f"{result.test_accuracy:.2%}"
     yield "Run", result.run

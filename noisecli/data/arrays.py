@@ -12,21 +12,25 @@ import pyarrow as pa
 
 from noisecli.data.cells import require_finite
 from noisecli.data.labels import make_dataset
+from noisecli.data.packed import check_unpacked
 from noisecli.data.source import SPLIT_NAMES, Edit, Request, Source
 from noisecli.data.table import to_column
 from noisecli.errors import InputError, listing
 from noisecli.records import Array, Column, Dataset
 
 CHANNELS = (1, 3, 4)
+# A .npy file larger than this is read where it lies.
+MAPPED_BYTES = 1 << 30
 
 
 def load(path: Path) -> Any:
     """An array, or a dict of them."""
     try:
-        loaded = np.load(path, allow_pickle=False)
+        loaded = np.load(path, "r" if path.stat().st_size > MAPPED_BYTES else None, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded
         with loaded:
+            check_unpacked(path, sum(member.file_size for member in loaded.zip.infolist()), ".npz")
             return dict(loaded)
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         if "pickle" in str(error):

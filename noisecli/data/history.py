@@ -22,7 +22,8 @@ def read_history(given: Any, o: float | None, options: Reading) -> list[Epoch]:
 
     table.require("loss", "--history")
     losses, payoffs, reservations, steps = map(numbers, ("loss", "o", "reservation", "steps"))
-    payoffs = np.where(np.isnan(payoffs), o or np.nan, payoffs)
+    # A warm-up with no payoff is the cross-entropy, which is the gambler's loss at the highest one.
+    payoffs = np.where(np.isnan(payoffs), o or np.fmax.reduce(payoffs), payoffs)
     if not (payoffs > 1).all():
         raise InputError(f"{table.name} lacks a payoff o above 1. It must come from the gambler's loss; pass its --o.")
     if (bad := np.flatnonzero(~(np.isfinite(losses) & (losses >= 0)))).size:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from noisecli.config import Reading
+from noisecli.data.packed import check_unpacked
 from noisecli.data.source import Edit
 from noisecli.data.table import Table, column_names, plain, to_column
 from noisecli.errors import InputError
@@ -42,7 +43,12 @@ def _in_dictionary(cells: pa.Array, old: pa.DictionaryArray) -> pa.DictionaryArr
 
 def read_parquet(path: Path, options: Reading) -> Table:
     try:
-        table = pq.ParquetFile(path).read()
+        file = pq.ParquetFile(path)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        # Runs of equal values take next to no bytes, until they are read.
+        sizes = (max(group.total_byte_size, 4 * group.num_rows * group.num_columns) for group in groups)
+        check_unpacked(path, sum(sizes), ".parquet")
+        table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a whole Parquet file: {error}") from None
     return _from_arrow(table, str(path))

@@ -14,11 +14,11 @@ from openpyxl.utils import column_index_from_string, get_column_letter
 
 from noisecli.config import Reading
 from noisecli.data.cells import as_text
+from noisecli.data.packed import check_unpacked
 from noisecli.data.source import Edit
 from noisecli.data.table import TOP_ROWS, Table, column_names, find_header, label_names, to_column
 from noisecli.errors import InputError, listing
 
-MAX_UNPACKED_BYTES = 4 << 30
 ROW = re.compile(r'(<row\b[^>]*?\br="(\d+)"[^>]*(?<!/)>)(.*?)(?=</row>)', re.DOTALL)
 CELL = re.compile(r'<c\b(?=[^>]*?\br="([A-Z]+)\d+")(?=(?:[^>]*?( s="\d+"))?)[^>]*?(?:/>|>.*?</c>)', re.DOTALL)
 
@@ -30,8 +30,7 @@ def _texts(row: Sequence[Any]) -> list[str]:
 def _read_sheet(path: Path, options: Reading) -> tuple[str, str, int, list[tuple[Any, ...]]]:
     """The chosen sheet's title, its file inside the workbook, its header's index and its rows."""
     with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB. Save it as CSV.")
+        check_unpacked(path, sum(entry.file_size for entry in archive.infolist()), ".xlsx")
     book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     try:
         sheets = [sheet for sheet in book.worksheets if options.sheet in (None, sheet.title)]

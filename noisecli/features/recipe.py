@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from noisecli.config import RAW_INPUTS
 from noisecli.errors import InputError
 from noisecli.features.context import Context, Step
 from noisecli.features.image_encoder import ImageEncoder
@@ -12,20 +13,24 @@ from noisecli.features.pixels import Pixels, Survey
 from noisecli.features.tabular import Categories, Numbers, Vectors
 from noisecli.features.text_encoder import TextEncoder
 from noisecli.features.tfidf import Tfidf
+from noisecli.features.tokens import Tokens
 from noisecli.records import Array, Column, Dataset, Schema
 
-STEPS = {step.__name__: step for step in (Pixels, ImageEncoder, TextEncoder, Tfidf, Numbers, Categories, Vectors)}
+STEPS = {
+    step.__name__: step for step in (Pixels, Tokens, ImageEncoder, TextEncoder, Tfidf, Numbers, Categories, Vectors)
+}
 MEASURED_ROWS = 20_000
 
 
-def choose_steps(dataset: Dataset, context: Context, needs_pixels: bool) -> list[Step]:
+def choose_steps(dataset: Dataset, context: Context, model: str) -> list[Step]:
     options, kinds = context.options, {column.kind for column in dataset.columns}
     has_images = bool(kinds & {"image", "pixels"})
     named = options.encoder not in ("auto", "none")
     if not kinds:
         raise InputError("DATA has no column to learn from. Name one with --feature-column or --text-column.")
-    if needs_pixels and (named or not has_images or len(dataset.columns) > 1):
-        raise InputError("A convolutional --model takes images alone, with no --encoder. Use --model auto.")
+    raw = RAW_INPUTS.get(model)
+    if raw and (named or len(dataset.columns) > 1 or not (has_images if raw == "images" else "text" in kinds)):
+        raise InputError(f"--model {model} takes one column of {raw} alone, with no --encoder. Use --model auto.")
     if named and not has_images and "text" not in kinds:
         raise InputError("--encoder is for images and text, and DATA has neither. Drop it, or pass --text-column.")
 
@@ -33,12 +38,14 @@ def choose_steps(dataset: Dataset, context: Context, needs_pixels: bool) -> list
         if column.kind == "vector":
             return Vectors(column.name, column.values.shape[1])
         if column.kind == "text":
+            if raw:
+                return Tokens.fit(column)
             if options.encoder == "none":
                 return Tfidf.fit(column, options.seed)
             return TextEncoder.fit(column, "auto" if has_images else options.encoder)
         survey = Survey.of(column)
-        if needs_pixels or options.encoder == "none" or (not named and survey.small and survey.grey):
-            return Pixels.fit(column, survey, options.image_size)
+        if raw or options.encoder == "none" or (not named and survey.small and survey.grey):
+            return Pixels.fit(column, survey, options.image_size, fine_tuned=model == "resnet18")
         return ImageEncoder.fit(column, options.encoder, options.image_size)
 
     steps = [step_for(column) for column in dataset.columns if column.kind not in ("number", "category")]
@@ -61,7 +68,7 @@ def _spread(step: Step, sample: Array) -> Array:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Images alone stay uint8 pixels. Anything else becomes one centred float32 matrix."""
+    """Pixels or tokens alone stay as they are. Anything else becomes one centred float32 matrix."""
 
     schema: Schema
     steps: list[Step]
@@ -69,8 +76,8 @@ class Recipe:
     spread: Array | None = None
 
     @property
-    def keeps_pixels(self) -> bool:
-        return len(self.steps) == 1 and isinstance(self.steps[0], Pixels)
+    def is_raw(self) -> bool:
+        return len(self.steps) == 1 and isinstance(self.steps[0], Pixels | Tokens)
 
     @property
     def is_tabular(self) -> bool:
@@ -83,7 +90,7 @@ class Recipe:
         return [step.apply(dataset, context) for step in self.steps]
 
     def scaled_for(self, blocks: list[Array]) -> Self:
-        if self.keeps_pixels:
+        if self.is_raw:
             return self
         rows = np.unique(np.linspace(0, len(blocks[0]) - 1, MEASURED_ROWS).astype(int))
         samples = [block[rows].reshape(len(rows), -1).astype(np.float64) for block in blocks]

@@ -38,6 +38,9 @@ class Findings:
     others: Array
     other_chances: Array
     strangers: Array
+    # (rows, places): a few classes for each row, and the chance that it truly is each.
+    candidates: Array
+    beliefs: Array
     # The expected count of rows, by true class and then by label.
     counts: Array
     # The out-of-sample gambler's loss at o = classes, which is the cross-entropy.
@@ -74,6 +77,8 @@ def find_noise(scored: Scored) -> Findings:
         others=np.where(strangers, UNLABELLED, evidence.candidates.gather(0, places[None])[0].cpu().numpy()),
         other_chances=other_chances.cpu().numpy() * ~strangers,
         strangers=strangers,
+        candidates=torch.cat([evidence.candidates, evidence.labels[None]]).T.cpu().numpy(),
+        beliefs=torch.cat([posterior[:-1], (evidence.given[-1] * (1 - wrong))[None]]).T.cpu().numpy(),
         counts=_counts(evidence, posterior),
         loss=float(-by_row.likelihood.log().mean()),
     )

@@ -5,6 +5,7 @@ which that falls is measured against the logarithm of time. On that scale learni
 memorising speeds up, whether the plateau between them comes after 3 epochs or after 300.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf, log
 
@@ -97,3 +98,10 @@ class PlateauFinder:
         rates = self.rates[slowest : end + 1]
         epoch = self.epochs[middle]
         return Plateau(epoch.loss, epoch.o or self.classes, self.rates[middle], (min(rates), max(rates)))
+
+
+def find_plateau(history: Sequence[Epoch], classes: float) -> Plateau | None:
+    finder = PlateauFinder(classes)
+    for epoch in history:
+        finder.add(epoch)
+    return finder.plateau()

@@ -1,37 +1,49 @@
-"""Rows that live on the device, and are drawn and augmented a whole batch at a time."""
+"""Rows that are drawn and augmented a whole batch at a time. They live on the device, if they fit there."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from noisecli.hardware import fits
+from noisecli.records import Array
+from noisecli.training.plan import Plan
 
 # An image moves by up to this share of its side: 2 pixels in 28. Flips would turn a b into a d.
 SHIFT_SHARE = 1 / 14
 
 
+def _every_shift(images: Tensor, shift: int) -> Tensor:
+    """A view of (rows, down, across, height, width, channels), so that one gather fetches and augments."""
+    _, height, width, _ = images.shape
+    for axis, side in ((1, height), (2, width)):
+        images = images.index_select(axis, torch.arange(-shift, side + shift, device=images.device).clamp(0, side - 1))
+    return images.unfold(1, height, 1).unfold(2, width, 1).movedim(3, -1)
+
+
 class Batches:
     """A batch is named by a (3, size) tensor: the rows, and how far down and across each is shifted."""
 
-    def __init__(self, x: Tensor, size: int, augment: bool, jitter: float, seed: int) -> None:
-        self.rows, self.size, self.device = len(x), min(size, len(x)), x.device
-        self.generator = torch.Generator().manual_seed(seed)
-        self.jitter = jitter if augment else 0.0
-        self.x, self.shift = x, 0
-        if augment and x.ndim == 4:
-            _, height, width, _ = x.shape
-            self.shift = max(1, round(min(height, width) * SHIFT_SHARE))
-            for axis, side in ((1, height), (2, width)):
-                x = x.index_select(
-                    axis, torch.arange(-self.shift, side + self.shift, device=x.device).clamp(0, side - 1)
-                )
-            # A view of every shifted copy, so that one gather fetches and augments.
-            self.x = x.unfold(1, height, 1).unfold(2, width, 1).movedim(3, -1)
+    def __init__(self, x: Array, rows: Array | None, plan: Plan, device: torch.device) -> None:
+        self.source, self.places = x, np.arange(len(x)) if rows is None else rows
+        self.rows, self.device = len(self.places), device
+        self.size = min(plan.batch_size, self.rows)
+        self.generator = torch.Generator().manual_seed(plan.seed)
+        self.jitter = plan.jitter if plan.augment else 0.0
+        self.shift = max(1, round(min(x.shape[1:3]) * SHIFT_SHARE)) if plan.augment and x.ndim == 4 else 0
+        self.streamed = not fits(x.nbytes, device, plan.max_memory)
+        if not self.streamed:
+            self.x = self._laid_out(x if rows is None else x[rows])
 
     def __len__(self) -> int:
         return -(-self.rows // self.size)
 
+    def _laid_out(self, x: Array) -> Tensor:
+        rows = torch.as_tensor(np.require(x, requirements="W"), device=self.device)
+        return _every_shift(rows, self.shift) if self.shift else rows
+
     def sample(self, count: int) -> Tensor:
         """About `count` rows from all over the data, not augmented."""
-        rows = self.x[:: max(1, self.rows // count)]
-        return rows[:, self.shift, self.shift] if self.shift else rows
+        return torch.as_tensor(self.source[self.places[:: max(1, self.rows // count)]], device=self.device)
 
     def shuffle(self) -> Tensor:
         """An epoch's batches. The last is filled up from the first, since a CUDA graph has one shape."""
@@ -41,8 +53,24 @@ class Batches:
 
     def fetch(self, batch: Tensor) -> Tensor:
         rows, down, across = batch
+        if self.streamed:
+            self.x = self._laid_out(self.source[self.places[rows.cpu().numpy()]])
+            rows = torch.arange(len(rows), device=self.device)
         if self.shift:
             return self.x[rows, down, across]
         x = self.x.index_select(0, rows)
         # Uniform noise is several times cheaper to draw than normal noise, and does as well.
         return x.add_(torch.empty_like(x).uniform_(-1, 1), alpha=self.jitter * 3**0.5) if self.jitter else x
+
+    def _generators(self) -> dict[str, torch.Generator]:
+        on_gpu = self.device.type == "cuda"
+        jitter = torch.cuda.default_generators[torch.cuda.current_device()] if on_gpu else torch.default_generator
+        return {"random.order": self.generator, f"random.{self.device.type}": jitter}
+
+    def random_state(self) -> dict[str, Tensor]:
+        return {name: generator.get_state() for name, generator in self._generators().items()}
+
+    def set_random_state(self, state: dict[str, Tensor]) -> None:
+        for name, generator in self._generators().items():
+            if name in state:  # a run may resume on another kind of device
+                generator.set_state(state[name])

@@ -1,18 +1,21 @@
-"""The one training step, for every model, loss and device."""
+"""The one training step, for every model, method and device, on one rank or many."""
 
 import copy
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from noisecli import ranks
 from noisecli.hardware import fast_dtype
-from noisecli.records import Array
+from noisecli.records import Array, Weights
 from noisecli.training.batches import Batches
 from noisecli.training.cuda import GraphedStep
-from noisecli.training.losses import LOSSES
 from noisecli.training.models import Standardise, build_model
+from noisecli.training.objectives import Plain
+from noisecli.training.optimisers import Optimiser
 from noisecli.training.plan import Plan
 
 # The average is updated this often, and leans on about the last 1 / AVERAGE_POWER of training.
@@ -31,66 +34,111 @@ class Tally:
 
 
 class Engine:
-    def __init__(self, x: Array | Tensor, labels: Array | Tensor, plan: Plan, device: torch.device) -> None:
-        self.plan, self.steps = plan, 0
-        data, self.labels = torch.as_tensor(x, device=device), torch.as_tensor(labels, device=device)
-        self.batches = Batches(data, plan.batch_size, plan.augment, plan.jitter, plan.seed)
-        torch.manual_seed(plan.seed)
-        self.model = build_model(plan.model, tuple(data.shape[1:]), plan.outputs).to(device)
-        if isinstance(first := self.model[0], Standardise):
-            first.measure(self.batches.sample(MEASURED_IMAGES))
-        self.kept = copy.deepcopy(self.model).requires_grad_(False) if plan.average else self.model
-        self.optimizer = self._optimizer(device)
-        self.dtype = fast_dtype(device)
-        self.log_o = torch.zeros((), device=device)
-        self.record = torch.zeros(3, len(data), device=device)
-        self.run_step = GraphedStep(self.step) if device.type == "cuda" else self.step
+    """Trains on the `rows` of `x`, or on all. `start` are first weights."""
 
-    def _optimizer(self, device: torch.device) -> torch.optim.Optimizer:
-        parameters, plan = self.model.parameters(), self.plan
-        if plan.optimizer == "sgd":
-            return torch.optim.SGD(parameters, plan.lr, momentum=0.9, fused=True)
-        return torch.optim.Adam(parameters, plan.lr, fused=True, capturable=device.type == "cuda")
+    def __init__(
+        self,
+        x: Array,
+        objective: Plain,
+        plan: Plan,
+        device: torch.device,
+        start: Weights | None = None,
+        rows: Array | None = None,
+    ) -> None:
+        self.plan, self.steps, self.objective = plan, 0, objective.to(device)
+        self.batches = Batches(x, rows, plan, device)
+        self.places = torch.as_tensor(self.batches.places, device=device)
+        torch.manual_seed(plan.seed)
+        networks = (build_model(plan.model, x.shape[1:], plan.outputs, start) for _ in range(objective.networks))
+        self.networks = nn.ModuleList(networks).to(device)
+        for part in self.networks.modules():
+            if isinstance(part, Standardise):
+                part.measure(self.batches.sample(MEASURED_IMAGES))
+        self.model = self.networks[0]
+        self.kept = copy.deepcopy(self.model).requires_grad_(False) if plan.average else self.model
+        self.best: nn.Module | None = None
+        self.optimiser = Optimiser(plan.optimizer, list(self.networks.parameters()), plan.lr)
+        self.dtype = fast_dtype(device)
+        self.record = torch.zeros(3, self.batches.rows, device=device)
+        replayable = device.type == "cuda" and ranks.count == 1 and not self.batches.streamed
+        self.run_step = GraphedStep(self.step) if replayable else self.step
 
     def step(self, batch: Tensor) -> None:
         """Nothing here reads a value back from the device, so CUDA can replay it as a graph."""
-        rows = batch[0]
-        labels = self.labels.index_select(0, rows)
-        reduced = self.dtype != torch.float32
-        with torch.autocast(batch.device.type, self.dtype, enabled=reduced, cache_enabled=False):
-            logits = self.model(self.batches.fetch(batch)).float()
-        losses = LOSSES[self.plan.loss](logits, labels, self.log_o)
-        self.optimizer.zero_grad()
-        losses.mean().backward()
-        self.optimizer.step()
+        rows, x = self.places.index_select(0, batch[0]), self.batches.fetch(batch)
+        labels = self.objective.labels.index_select(0, rows)
+        with torch.autocast(x.device.type, self.dtype, enabled=self.dtype != torch.float32, cache_enabled=False):
+            logits = [network(x).float() if ranks.count == 1 else _shared(network, x) for network in self.networks]
+        total, losses = self.objective(logits, labels, rows)
+        total.backward()
+        ranks.add_up(gradients := self.optimiser.take_gradients())
+        self.optimiser.step(gradients)
         with torch.no_grad():
-            correct = logits[:, : self.plan.classes].argmax(1) == labels
-            self.record.index_copy_(1, rows, torch.stack([losses, correct.float(), logits.softmax(1)[:, -1]]))
+            correct = logits[0][:, : self.plan.classes].argmax(1) == labels
+            self.record.index_copy_(1, batch[0], torch.stack([losses, correct.float(), logits[0].softmax(1)[:, -1]]))
 
-    def train(self, batches: Tensor, o: float | None) -> Tally:
+    def train(self, batches: Tensor, o: float | None, warming: bool = False) -> Tally:
         """Take a step on each batch, and report on their rows. A whole epoch's are in the data's order."""
-        self.log_o.fill_(math.log(o or 1))
+        self.objective.prepare(o, self.steps // len(self.batches), warming)
+        self.networks.train()
+        kept, current = (_averaged(model) for model in (self.kept, self.model))
         for batch in batches:
             self.run_step(batch)
             self.steps += 1
             if self.plan.average and self.steps % AVERAGE_EVERY_STEPS == 0:
-                self._update_average()
+                weight = AVERAGE_POWER / (self.steps // AVERAGE_EVERY_STEPS + AVERAGE_POWER - 1)
+                torch._foreach_lerp_(kept, current, weight)
         whole = len(batches) == len(self.batches)
         return Tally(*(self.record if whole else self.record[:, batches[:, 0].flatten()]).to("cpu", copy=True))
 
-    @torch.no_grad()
-    def _update_average(self) -> None:
-        weight = AVERAGE_POWER / (self.steps // AVERAGE_EVERY_STEPS + AVERAGE_POWER - 1)
-        torch._foreach_lerp_(list(self.kept.parameters()), list(self.model.parameters()), weight)
+    def latest(self) -> nn.Module:
+        return self.kept if self.steps >= AVERAGE_EVERY_STEPS else self.model
+
+    def keep_as_best(self) -> None:
+        self.best = copy.deepcopy(self.latest())
 
     def result(self) -> nn.Module:
         """The model as it would be delivered now."""
-        return self.kept if self.steps >= AVERAGE_EVERY_STEPS else self.model
+        return self.best or self.latest()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        models = {"networks": self.networks, "kept": self.kept} | ({"best": self.best} if self.best else {})
+        return nn.ModuleDict(models).state_dict() | self.optimiser.state()
+
+    def state(self) -> Weights:
+        """All that the next step depends on."""
+        return as_arrays((self._tensors() | self.batches.random_state() | {"steps": torch.tensor(self.steps)}).items())
+
+    def restore(self, state: Weights) -> None:
+        saved = {name: torch.tensor(values) for name, values in state.items()}
+        if any(name.startswith("best.") for name in saved):
+            self.keep_as_best()
+        for name, tensor in self._tensors().items():
+            tensor.copy_(saved[name])
+        self.steps = int(saved["steps"])
+        self.batches.set_random_state(saved)
+
+
+def _averaged(model: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in model.state_dict().values() if tensor.is_floating_point()]
+
+
+def _shared(network: nn.Module, x: Tensor) -> Tensor:
+    """Each rank runs its share of the batch and is told the others' logits, so all see one objective."""
+    start, end = (len(x) * rank // ranks.count for rank in (ranks.rank, ranks.rank + 1))
+    own = nn.functional.pad(network(x[start:end]).float(), (0, 0, start, len(x) - end))
+    ranks.add_up([everyone := own.detach().clone()])
+    return everyone + (own - own.detach())
+
+
+def as_arrays(tensors: Iterable[tuple[str, Tensor]]) -> Weights:
+    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in tensors}
 
 
 @torch.inference_mode()
-def logits_of(model: nn.Module, x: Array | Tensor) -> Tensor:
-    device = next(model.parameters()).device
-    dtype = fast_dtype(device)
+def logits_of(model: nn.Module, x: Array | Tensor, rows: Array | None = None) -> Tensor:
+    device = next(model.eval().parameters()).device
+    dtype, wanted = fast_dtype(device), np.arange(len(x)) if rows is None else rows
+    parts = (torch.as_tensor(x[part]) for part in np.split(wanted, range(SCORED_ROWS, len(wanted), SCORED_ROWS)))
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-        return torch.cat([model(part.to(device)).float() for part in torch.as_tensor(x).split(SCORED_ROWS)]).cpu()
+        return torch.cat([model(part.to(device)).float() for part in parts]).cpu()

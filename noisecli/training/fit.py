@@ -1,14 +1,14 @@
 """The epochs of one run: warm up, train, stop, and refuse a model that failed."""
 
-import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from torch import nn
 
+from noisecli import ranks
 from noisecli.errors import RunError
 from noisecli.records import COLLAPSED_RESERVATION, Array, Epoch, StopReason
 from noisecli.training.engine import Engine, Tally, logits_of
@@ -24,19 +24,25 @@ DIVERGED_LOSS = 3
 CHECKED_ROWS = 2000
 
 
+class CollapseError(RunError):
+    """The model reserves everything."""
+
+
 @dataclass(frozen=True)
 class Schedule:
+    """`then_o` takes over in place of stopping. The warm-up is at o = classes, unless it must be `forced` to bet."""
+
     o: float | None
     warmup: int
     epochs: int
     stop: str
+    then_o: float | None = None
+    forced: bool = False
 
 
-def make_schedule(engine: Engine, o: float | None, warmup: int | None, epochs: int | None, stop: str) -> Schedule:
-    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // len(engine.batches))) + (warmup or 0)
-    if warmup is None:
-        warmup = min(WARMUP_EPOCHS, epochs // 2) if o else 0
-    return Schedule(o, warmup, epochs, stop)
+def make_schedule(steps_per_epoch: int, o: float | None, warmup: int | None, epochs: int | None, stop: str) -> Schedule:
+    epochs = epochs or min(MOST_EPOCH_LIMIT, max(LEAST_EPOCH_LIMIT, STEP_LIMIT // steps_per_epoch)) + (warmup or 0)
+    return Schedule(o, min(WARMUP_EPOCHS, epochs // 2) if warmup is None else warmup, epochs, stop)
 
 
 @dataclass(frozen=True)
@@ -46,37 +52,42 @@ class Fit:
     stop_reason: StopReason
 
 
-def hold_out(rows: int, seed: int, most: int | None = None) -> Array:
-    """A mask of a tenth of the rows."""
-    return np.random.default_rng([seed, *b"hold out"]).permutation(rows) < min(max(1, rows // 10), most or rows)
+def hold_out(rows: int, seed: int, most: int | None = None) -> tuple[Array, Array]:
+    """The rows to train on, and the tenth that is held out."""
+    held = np.random.default_rng([seed, *b"hold out"]).permutation(rows) < min(max(1, rows // 10), most or rows)
+    return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def accuracy(model: nn.Module, x: Array, labels: Array, classes: int) -> float:
-    return float((logits_of(model, x)[:, :classes].argmax(1).numpy() == labels).mean())
+def accuracy(model: nn.Module, x: Array, labels: Array, classes: int, rows: Array | None = None) -> float:
+    predicted = logits_of(model, x, rows)[:, :classes].argmax(1).numpy()
+    return float((predicted == (labels if rows is None else labels[rows])).mean())
 
 
 def fit(
     engine: Engine,
     schedule: Schedule,
     observe: Callable[[Epoch, Tally], Epoch],
-    held_out: tuple[Array, Array] | None = None,
+    validate: Callable[[nn.Module], float] | None = None,
+    earlier: Sequence[Epoch] = (),
+    keep: Callable[[bool], None] = lambda is_last: None,
 ) -> Fit:
-    """`observe` adds each epoch's stage and threshold. `held_out` are training rows, with their given labels."""
-    history: list[Epoch] = []
-    classes, best, reason = engine.plan.classes, None, None
-    while not reason and len(history) < schedule.epochs:
-        warming = len(history) < schedule.warmup
-        o = float(classes) if warming else schedule.o
+    """`observe` adds each epoch's stage and threshold, and `keep` may then save a checkpoint; only the leader's do.
+
+    What comes next follows from the history alone, so an engine restored after `earlier` epochs goes on as it would.
+    """
+    history, classes = list(earlier), engine.plan.classes
+    while not _is_over(history, schedule):
+        warming, o = len(history) < schedule.warmup, _payoff(history, schedule, classes)
         started = time.perf_counter()
-        tally = engine.train(engine.batches.shuffle(), o)
+        tally = engine.train(engine.batches.shuffle(), o, warming)
         seconds = time.perf_counter() - started
         epoch = Epoch(
             epoch=len(history) + 1,
             o=o,
             loss=float(tally.loss.mean()),
             train_accuracy=float(tally.correct.mean()),
-            reservation=float(tally.reservation.mean()) if o else None,
-            validation_accuracy=accuracy(engine.result(), *held_out, classes) if held_out else None,
+            reservation=float(tally.reservation.mean()) if schedule.o else None,
+            validation_accuracy=validate(engine.latest()) if validate and ranks.leads() else None,
             warmup=warming,
             steps=engine.steps,
             seconds=seconds,
@@ -84,15 +95,30 @@ def fit(
         )
         if not math.isfinite(epoch.loss):
             raise diverged(f"epoch {epoch.epoch}", epoch.loss)
-        history.append(observe(epoch, tally))
-        if schedule.stop == "ves" and best_validated(history) is history[-1]:
-            best = copy.deepcopy(engine.result())
-        if len(history) >= COLLAPSED_EPOCHS and all(_collapsed(past) for past in history[-COLLAPSED_EPOCHS:]):
-            break
-        reason = None if warming else RULES[schedule.stop](history)
-    model = best or engine.result()
-    _check_health(model, history[-1], engine)
-    return Fit(model, history, reason or "epochs")
+        history.append(ranks.from_leader(observe(epoch, tally) if ranks.leads() else epoch))
+        if validate and not schedule.then_o and best_validated(history) is history[-1]:
+            engine.keep_as_best()
+        if ranks.leads():
+            keep(_is_over(history, schedule))
+    if fault := ranks.from_leader(_fault(history[-1], engine) if ranks.leads() else None):
+        raise fault
+    return Fit(engine.result(), history, (not schedule.then_o and _reason(history, schedule)) or "epochs")
+
+
+def _reason(history: Sequence[Epoch], schedule: Schedule) -> StopReason | None:
+    return RULES[schedule.stop](history) if len(history) > schedule.warmup else None
+
+
+def _payoff(history: Sequence[Epoch], schedule: Schedule, classes: int) -> float | None:
+    if len(history) < schedule.warmup:
+        return float(classes) if schedule.o and not schedule.forced else None
+    switched = len(history) > schedule.warmup and history[-1].o == schedule.then_o
+    return schedule.then_o if schedule.then_o and (switched or _reason(history, schedule)) else schedule.o
+
+
+def _is_over(history: Sequence[Epoch], schedule: Schedule) -> bool:
+    collapsed = len(history) >= COLLAPSED_EPOCHS and all(map(_collapsed, history[-COLLAPSED_EPOCHS:]))
+    return collapsed or len(history) >= schedule.epochs or bool(not schedule.then_o and _reason(history, schedule))
 
 
 def diverged(when: str, loss: float) -> RunError:
@@ -103,18 +129,19 @@ def _collapsed(epoch: Epoch) -> bool:
     return not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
 
 
-def _check_health(model: nn.Module, last: Epoch, engine: Engine) -> None:
+def _fault(last: Epoch, engine: Engine) -> RunError | None:
     classes = engine.plan.classes
-    logits = logits_of(model, engine.batches.sample(CHECKED_ROWS))
+    logits = logits_of(engine.result(), engine.batches.sample(CHECKED_ROWS))
     if last.loss > DIVERGED_LOSS * math.log(classes + 1) or not logits.isfinite().all():
-        raise diverged(f"epoch {last.epoch}", last.loss)
+        return diverged(f"epoch {last.epoch}", last.loss)
     if last.o and (_collapsed(last) or logits.softmax(1)[:, -1].mean() >= COLLAPSED_RESERVATION):
-        raise RunError(
+        return CollapseError(
             f"The model collapsed by epoch {last.epoch}: at o = {last.o:g} it reserves everything and learns "
-            "nothing. Raise --o or --warmup, or lower --lr; `noisecli tune-o` finds a payoff that learns."
+            "nothing. Raise that payoff or --warmup, or lower --lr; `noisecli tune-o` finds a payoff that learns."
         )
     if last.steps >= FAIR_STEPS and len(logits[:, :classes].argmax(1).unique()) == 1:
-        raise RunError(
+        return RunError(
             f"The model collapsed by epoch {last.epoch}: it gives every row the same class. Lower --lr, or "
             "check that the labels have to do with the features."
         )
+    return None

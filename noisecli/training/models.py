@@ -6,7 +6,10 @@ from math import prod
 import torch
 from torch import Tensor, nn
 
+from noisecli.records import SMALL_SIDE, Weights
+
 Shape = tuple[int, ...]
+LSTM_WIDTH = 256
 
 
 class Standardise(nn.Module):
@@ -48,6 +51,33 @@ def cnn_cifar(shape: Shape, outputs: int) -> list[nn.Module]:
     ]  # fmt: skip
 
 
+def resnet18(shape: Shape, outputs: int) -> list[nn.Module]:
+    """Small images get the usual CIFAR stem, which keeps their resolution."""
+    from torchvision import models
+
+    network = models.resnet18(num_classes=outputs)
+    if max(shape[:2]) <= SMALL_SIDE:
+        network.conv1, network.maxpool = nn.Conv2d(shape[2], 64, 3, padding=1, bias=False), nn.Identity()
+    return [network]
+
+
+class Reader(nn.Module):
+    """An LSTM's largest output over a text. Its last output alone takes many more epochs to learn anything."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width, LSTM_WIDTH, batch_first=True)
+
+    def forward(self, words: Tensor) -> Tensor:
+        return self.lstm(words)[0].max(1)[0]
+
+
+def lstm(shape: Shape, outputs: int) -> list[nn.Module]:
+    """`shape` is that of the word vectors."""
+    words, width = shape
+    return [nn.Embedding(words, width, padding_idx=0), Reader(width), nn.Linear(LSTM_WIDTH, outputs)]
+
+
 def mlp(shape: Shape, outputs: int) -> list[nn.Module]:
     return [
         nn.Flatten(), nn.Linear(prod(shape), 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, outputs),
@@ -65,12 +95,19 @@ def linear(shape: Shape, outputs: int) -> list[nn.Module]:
 MODELS: dict[str, Callable[[Shape, int], list[nn.Module]]] = {
     "cnn-mnist": cnn_mnist,
     "cnn-cifar": cnn_cifar,
+    "resnet18": resnet18,
+    "lstm": lstm,
     "mlp": mlp,
     "linear": linear,
 }
 
 
-def build_model(name: str, shape: Shape, outputs: int) -> nn.Sequential:
+def build_model(name: str, shape: Shape, outputs: int, weights: Weights | None = None) -> nn.Sequential:
+    """With any `weights` in place of random ones. Of a last layer with more outputs, the first are taken."""
+    weights = weights or {}
     start = [Standardise(shape[2])] if len(shape) == 3 else []
-    model = nn.Sequential(*start, *MODELS[name](shape, outputs))
+    model = nn.Sequential(*start, *MODELS[name](weights["0.weight"].shape if name == "lstm" else shape, outputs))
+    own = model.state_dict()
+    for key, values in weights.items():
+        own[key].copy_(torch.tensor(values[: len(own[key])] if values.ndim else values))
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from math import prod, sqrt
 
 from noisecli.config import Learning
+from noisecli.records import SMALL_SIDE
 
 LEARNING_RATES = {"adam": 1e-3, "sgd": 1e-2}
+FINE_TUNING_SHARE = 0.3
 SMALL_ROWS = 2000
 # With fewer rows than this and more features than that, hidden units have more to memorise than to learn.
 LINEAR_ROWS, LINEAR_FEATURES = 1000, 64
@@ -25,10 +27,14 @@ class Plan:
     jitter: float
     average: bool
     seed: int
+    max_memory: float | None
 
     @property
     def outputs(self) -> int:
         return self.classes + (self.loss == "gambler")
+
+    def steps_per_epoch(self, rows: int) -> int:
+        return -(-rows // self.batch_size)
 
 
 def make_plan(
@@ -40,16 +46,18 @@ def make_plan(
         wide = rows < LINEAR_ROWS and features > LINEAR_FEATURES
         model = "cnn-mnist" if len(shape) == 4 else "linear" if wide else "mlp"
     # A head can memorise in proportion to features over rows, and noise of that variance holds it back.
-    jitter = min(MOST_JITTER, sqrt(features) * min(0.1, 5 / sqrt(rows))) if len(shape) == 2 else 0.0
+    jitter = min(MOST_JITTER, sqrt(features) * min(0.1, 5 / sqrt(rows)))
+    fine_tuned = model == "resnet18" and max(shape[1:3]) > SMALL_SIDE
     return Plan(
         model=model,
         loss=loss,
         classes=classes,
         optimizer=options.optimizer,
-        lr=options.lr or LEARNING_RATES[options.optimizer],
+        lr=options.lr or LEARNING_RATES[options.optimizer] * (FINE_TUNING_SHARE if fine_tuned else 1),
         batch_size=options.batch_size or (32 if rows < SMALL_ROWS else 128),
         augment=options.augment,
-        jitter=jitter,
+        jitter=jitter if len(shape) == 2 and model != "lstm" else 0.0,
         average=average,
         seed=options.seed,
+        max_memory=options.max_memory,
     )

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from noisecli.config import CorruptOptions
-from noisecli.noise.corruption import corrupt_labels
 from noisecli.records import Listener
 from noisecli.workflows.copying import Copy
+from noisecli.workflows.corrupting import corrupted
 from noisecli.workflows.loading import input_paths, load
 from noisecli.workflows.results import Corruption
 
@@ -16,7 +16,7 @@ def corrupt(data: Any, options: CorruptOptions, on: Listener) -> Corruption:
     loaded = load(data, options, on)
     dataset = loaded.dataset
     copy = Copy(loaded, options.out, "truth", input_paths(options, data), options.force)
-    noisy = corrupt_labels(dataset.labels, len(dataset.classes), options.rate, options.kind, options.seed)
+    noisy = corrupted(dataset, options.rate, options, options, on).labels
     truth = dataset.spell(dataset.labels)
     copy.write(noisy, np.ones(len(dataset), bool), lambda ids: {"id": ids, "label": truth}, options, on)
     rows, changed = len(dataset) - loaded.unlabelled, int((noisy != dataset.labels).sum())

@@ -5,7 +5,7 @@ from typing import Any
 
 from noisecli.config import EstimateOptions
 from noisecli.errors import InputError, RunError
-from noisecli.noise.plateau import PlateauFinder
+from noisecli.noise.plateau import find_plateau
 from noisecli.noise.theorem import clean_rate
 from noisecli.records import COLLAPSED_RESERVATION, Listener
 from noisecli.workflows.results import Estimate, PlateauReading
@@ -44,10 +44,7 @@ def _from_history(options: EstimateOptions) -> Estimate:
     from noisecli.data.history import read_history
 
     history = read_history(options.history, options.o, options)
-    finder = PlateauFinder(history[-1].o or 0)
-    for epoch in history:
-        finder.add(epoch)
-    last, plateau = history[-1], finder.plateau()
+    last, plateau = history[-1], find_plateau(history, max(epoch.o or 0 for epoch in history))
     if (last.reservation or 0) >= COLLAPSED_RESERVATION or (len(history) > 3 and last.loss > 0.999 * log(last.o or 1)):
         raise RunError("That run collapsed: its loss stays at log o, so it gives no rate. Train with a higher --o.")
     return Estimate(**from_plateau(plateau, options))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisecli.config import Judging, Learning, Payoff, flag
+from noisecli import ranks
+from noisecli.config import Computing, Judging, Learning, Scheduling, flag
 from noisecli.data.answers import BLANK, NOT_SURE, Answers, read_answers
-from noisecli.data.copies import copy_pairs, repeats_by_chance
 from noisecli.data.fingerprint import fingerprint, row_keys
 from noisecli.data.sidecars import open_sidecar
 from noisecli.data.table import Table
@@ -21,7 +21,14 @@ from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import Loaded, load, sampled
 from noisecli.workflows.plateau_run import read_plateau
 from noisecli.workflows.results import PlateauReading
-from noisecli.workflows.scoring import Judged, groups_of, judge_by_features, judge_by_probabilities
+from noisecli.workflows.scoring import (
+    NO_PAIRS,
+    Judged,
+    exact_copies,
+    groups_of,
+    judge_by_features,
+    judge_by_probabilities,
+)
 from noisecli.workflows.verdicts import concluded, unreadable
 
 # An interval wider than this says too little to quote a rate from.
@@ -56,7 +63,8 @@ def examine(data: Any, options: Judging, on: Listener, rows_wanted: bool) -> Exa
     loaded = load_for_judging(data, options, on)
     if options.o:
         check_payoff(options.o, len(loaded.dataset.classes))
-    trains = options.model_fields_set & (Learning.model_fields.keys() | Payoff.model_fields.keys()) - {"seed"}
+    for_training = {*Learning.model_fields, *Scheduling.model_fields, "o"} - Computing.model_fields.keys()
+    trains = options.model_fields_set & for_training
     if trains and options.method != "plateau":
         on(Note(f"Only --method plateau trains a network, and so uses {', '.join(map(flag, sorted(trains)))}."))
     whole, keys = loaded.dataset, row_keys(loaded.dataset)
@@ -64,12 +72,14 @@ def examine(data: Any, options: Judging, on: Listener, rows_wanted: bool) -> Exa
     answers = None if options.reviewed is None else read_answers(options.reviewed, whole, mark, options)
     dataset, featured = sampled(whole.labelled(), options.sample, options.seed), None
     if options.probs is None:
-        [featured] = featurise([dataset], options, options.skip_bad, on, needs_pixels=options.needs_pixels)
+        [featured] = featurise(
+            [dataset], options, options.skip_bad, on, model=options.model if options.method == "plateau" else "auto"
+        )
         dataset, fields = featured.dataset, featured.facts(loaded)
     else:
         fields = {"rows": len(dataset), "classes": list(dataset.classes), "unlabelled": loaded.unlabelled}
-    has_copies = bool(dataset.columns) and not repeats_by_chance(dataset)
-    copies = copy_pairs(keys[dataset.positions]) if has_copies else np.zeros((2, 0), int)
+    ranks.disband()
+    copies = exact_copies(dataset, keys[dataset.positions])
     groups, judged = groups_of(dataset, copies), None
     if featured is None:
         judged = judge_by_probabilities(dataset, whole, groups, options, on)
@@ -83,9 +93,8 @@ def examine(data: Any, options: Judging, on: Listener, rows_wanted: bool) -> Exa
         fields |= read_plateau(featured, options, on)
     if answers:
         fields |= _by_review(answers, whole, len(whole) - loaded.unlabelled - fields.get("skipped", 0), options)
-    if judged and judged.near_copies is not None:
-        copies = np.hstack([copies, judged.near_copies])
-    duplicates = find_duplicates(loaded, dataset, keys if has_copies else None, copies, on)
+    pairs = [part for part in (NO_PAIRS, copies, judged.near_copies if judged else None) if part is not None]
+    duplicates = find_duplicates(loaded, dataset, None if copies is None else keys, np.hstack(pairs), on)
     fields["duplicates"] = duplicates.counts
     return Examination(loaded, dataset, featured.x if featured else None, mark, judged, answers, duplicates, fields)
 

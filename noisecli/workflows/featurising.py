@@ -57,13 +57,13 @@ def featurise(
     skip_bad: bool,
     on: Listener,
     recipe: Recipe | None = None,
-    needs_pixels: bool = False,
+    model: str = "auto",
 ) -> list[Featured]:
     """Without a `recipe`, one is fitted to the first data set. Every bad image is found before any is refused."""
     pick_device(options.device)
     fitting = recipe is None
     if recipe is None:
-        recipe = Recipe(datasets[0].schema, choose_steps(datasets[0], Context(options, on), needs_pixels))
+        recipe = Recipe(datasets[0].schema, choose_steps(datasets[0], Context(options, on), model))
         on(Note(f"Features: {recipe.describe()}.", routine=True))
     datasets = [_conformed(dataset, recipe.schema) for dataset in datasets]
     contexts = [Context(options, on, skip_bad) for _ in datasets]
@@ -84,12 +84,21 @@ def featurise(
         good = ~np.isin(np.arange(len(dataset)), list(context.faults))
         if not good.any():
             raise InputError(f"None of these {len(dataset):,} images can be read.")
-        parts = [part[good] for part in parts] if context.faults else parts
+        parts = [_only(part, np.flatnonzero(good)) for part in parts] if context.faults else parts
         if fitting and not featured:
             check_classes(dataset.take(good))
             recipe = recipe.scaled_for(parts)
         featured.append(Featured(dataset.take(good), recipe.join(parts), recipe, list(map(str, dataset.ids[~good]))))
     return featured
+
+
+def _only(block: Array, rows: Array) -> Array:
+    """A block that is mapped from disk may not fit in memory, so its rows are moved up where they lie."""
+    if not isinstance(block, np.memmap):
+        return block[rows]
+    for place, row in enumerate(rows):
+        block[place] = block[row]
+    return block[: len(rows)]
 
 
 def _image_path(dataset: Dataset, row: int) -> str:

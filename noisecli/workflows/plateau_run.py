@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from noisecli.config import Judging
+from noisecli.features.first_weights import first_weights
 from noisecli.hardware import pick_device
 from noisecli.noise.plateau import PlateauFinder
 from noisecli.noise.theorem import default_payoff
 from noisecli.records import Epoch, Listener
 from noisecli.training.engine import Engine, Tally, logits_of
 from noisecli.training.fit import fit, hold_out, make_schedule
+from noisecli.training.objectives import Plain
 from noisecli.training.plan import make_plan
 from noisecli.workflows.featurising import Featured
 from noisecli.workflows.verdicts import from_plateau, unreadable
@@ -25,16 +27,18 @@ def read_plateau(rows: Featured, options: Judging, on: Listener) -> dict[str, An
     """The fields of an Estimate."""
     device, classes = pick_device(options.device), len(rows.dataset.classes)
     o = options.o or default_payoff(classes)
-    x, labels, held = rows.x, rows.dataset.labels, hold_out(len(rows.x), options.seed, GUARD_ROWS)
-    engine = Engine(x[~held], labels[~held], make_plan(options, x.shape, classes), device)
+    x, labels, (trained, held) = rows.x, rows.dataset.labels, hold_out(len(rows.x), options.seed, GUARD_ROWS)
+    plan = make_plan(options, x.shape, classes)
+    start = first_weights(plan.model, rows.recipe, None, options.seed)
+    engine = Engine(x, Plain(labels, plan.loss), plan, device, start, trained)
     finder = PlateauFinder(classes)
 
     def observe(epoch: Epoch, tally: Tally) -> Epoch:
         on(epoch := finder.add(epoch))
         return epoch
 
-    model = fit(engine, make_schedule(engine, o, options.warmup, options.epochs, "plateau"), observe).model
-    predicted, count = logits_of(model, x[held])[:, :classes].argmax(1).numpy(), int(held.sum())
+    model = fit(engine, make_schedule(len(engine.batches), o, options.warmup, options.epochs, "plateau"), observe).model
+    predicted, count = logits_of(model, x, held)[:, :classes].argmax(1).numpy(), len(held)
     agreement = float((predicted == labels[held]).mean())
     chance = float(np.bincount(labels[held], minlength=classes)[predicted].mean()) / count
     fields = from_plateau(plateau := finder.plateau(), options)

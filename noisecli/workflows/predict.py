@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
+from noisecli import ranks
 from noisecli.config import Encoding, PredictOptions
 from noisecli.data.labels import labels_in
 from noisecli.errors import InputError
@@ -37,11 +37,12 @@ def predict(run: Path | str | None, data: Any, options: PredictOptions, on: List
     record, recipe = saved.record, Recipe.from_parts(saved.record["recipe"], saved.feature_arrays)
     options = options.inheriting(record["options"], INHERITED)
     loaded = load_new_rows(data, options, on, recipe.schema, options.split, options.labels)
-    encoding = Encoding(cache_dir=options.cache_dir, device=options.device)
+    encoding = Encoding(cache_dir=options.cache_dir, device=options.device, max_memory=options.max_memory)
     [rows] = featurise([loaded.dataset], encoding, options.skip_bad, on, recipe)
+    ranks.disband()
 
-    model, classes = build_model(record["model"], tuple(record["shape"]), record["outputs"]), record["classes"]
-    model.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
+    model = build_model(record["model"], tuple(record["shape"]), record["outputs"], saved.weights)
+    classes = record["classes"]
     logits = logits_of(model.to(device), rows.x).double()
     predicted, chances = logits[:, : len(classes)].argmax(1).numpy(), logits.softmax(1).numpy()
     confidence = 1 - chances[:, -1] if record["outputs"] > len(classes) else chances.max(1)

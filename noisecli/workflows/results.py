@@ -52,14 +52,18 @@ class Corruption(DataResult):
 
 @dataclass(frozen=True, kw_only=True)
 class Training(DataResult):
+    """`history`, `epochs_run` and `stop_reason` are the main stage's. `train_seconds` counts every stage."""
+
     model: str
     loss: str
+    method: str = "plain"
     o: float | None
     eps: float | None
     noise_rate: float | None
-    rate_source: Literal["given", "plateau"] | None
+    rate_source: Literal["given", "audit", "plateau"] | None
     threshold: float | None
     epochs_run: int
+    refit_epochs: int = 0
     stop_reason: StopReason
     test_accuracy: float | None
     train_seconds: float

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noisecli.config import Judging
+from noisecli.config import Computing, Judging
+from noisecli.data.copies import copy_pairs, repeats_by_chance
+from noisecli.data.fingerprint import row_keys
 from noisecli.data.probabilities import read_probabilities
 from noisecli.errors import InputError, listing
 from noisecli.hardware import pick_device
@@ -20,6 +22,7 @@ LEAST_CLASS_ROWS, LEAST_GROUPS, MOST_CLASSES = 3, 10, 5000
 # Arrays no wider than this are taken for tables, whose columns may be of any worth.
 TABLE_WIDTH = 64
 CROSS_CHECKED_ROWS = 5000
+NO_PAIRS = np.zeros((2, 0), int)
 NO_SIGNAL = "The labels cannot be predicted from the rows, so noise cannot be told from signal. A review can settle it."
 MEMORISED = (
     "The probabilities look memorised: they back labels that no model could predict unseen. "
@@ -52,7 +55,7 @@ def _judgeable(dataset: Dataset, groups: Array, on: Listener) -> tuple[Judged, A
     return Judged(rows, classes, None, reason), np.searchsorted(classes, dataset.labels[rows])
 
 
-def judge_by_features(featured: Featured, groups: Array, options: Judging, on: Listener) -> Judged:
+def judge_by_features(featured: Featured, groups: Array, options: Computing, on: Listener) -> Judged:
     judged, labels = _judgeable(featured.dataset, groups, on)
     if judged.reason:
         return judged
@@ -98,5 +101,25 @@ def _memorised(dataset: Dataset, probabilities: Array, groups: Array, options: J
     return look_memorised(probabilities[rows], dataset.labels[rows], own.findings)
 
 
-def groups_of(dataset: Dataset, copies: Array) -> Array:
-    return join(np.arange(len(dataset)) if dataset.groups is None else dataset.groups, copies)
+def groups_of(dataset: Dataset, copies: Array | None) -> Array:
+    groups = np.arange(len(dataset)) if dataset.groups is None else dataset.groups
+    return join(groups, NO_PAIRS if copies is None else copies)
+
+
+def exact_copies(dataset: Dataset, keys: Array) -> Array | None:
+    """Pairs of rows, from the `keys` of these rows. None where equal rows are just like cases."""
+    return copy_pairs(keys) if dataset.columns and not repeats_by_chance(dataset) else None
+
+
+def beliefs_of(featured: Featured, options: Computing, on: Listener) -> tuple[float, Array, Array] | None:
+    """The noise rate, and for every row a few classes with the chance of each. None if the labels cannot be judged."""
+    dataset = featured.dataset
+    if len(dataset.classes) > MOST_CLASSES:
+        return None
+    judged = judge_by_features(featured, groups_of(dataset, exact_copies(dataset, row_keys(dataset))), options, on)
+    if not (findings := judged.findings):
+        return None
+    places = findings.candidates.shape[1]
+    classes, chances = np.repeat(dataset.labels[:, None], places, 1), np.full((len(dataset), places), 1 / places)
+    classes[judged.rows], chances[judged.rows] = judged.classes[findings.candidates], findings.beliefs
+    return findings.rate, classes, chances

@@ -4,128 +4,121 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from noisecli.config import TrainOptions
+from noisecli import ranks
+from noisecli.config import TrainOptions, TuneOptions
 from noisecli.data.fingerprint import fingerprint
 from noisecli.data.labels import labels_in
 from noisecli.errors import InputError, listing
+from noisecli.features.first_weights import first_weights
 from noisecli.hardware import pick_device
-from noisecli.noise.plateau import PlateauFinder
+from noisecli.noise.plateau import find_plateau
 from noisecli.noise.theorem import check_clean_rate, check_payoff, default_payoff, plateau_loss
 from noisecli.outputs import check_output, new_folder
-from noisecli.records import UNLABELLED, Array, Dataset, Epoch, Listener, Note
+from noisecli.records import UNLABELLED, Dataset, Epoch, Listener, Note
 from noisecli.report import run_folder
-from noisecli.training.engine import Engine, Tally
-from noisecli.training.fit import accuracy, fit, hold_out, make_schedule
-from noisecli.training.plan import make_plan
-from noisecli.workflows.featurising import featurise
-from noisecli.workflows.loading import Loaded, input_paths, load, load_new_rows, true_labels
+from noisecli.training.engine import as_arrays
+from noisecli.training.fit import Schedule, make_schedule
+from noisecli.training.plan import Plan, make_plan
+from noisecli.workflows.corrupting import corrupted
+from noisecli.workflows.featurising import Featured, featurise
+from noisecli.workflows.loading import Loaded, input_paths, load, load_new_rows, sampled, true_labels
+from noisecli.workflows.methods import METHODS
 from noisecli.workflows.results import Training
-
-# A loss that reads as less than this share of the given rate did not come from symmetric noise.
-SYMMETRIC_SHARE = 0.75
-# Under symmetric noise, accuracy at the threshold is within this of eps.
-ACCURACY_SLACK = 0.05
+from noisecli.workflows.resuming import finished_result, resumed_options
+from noisecli.workflows.stages import Stages
+from noisecli.workflows.tune_o import search
 
 
 def train(data: Any, options: TrainOptions, on: Listener) -> Training:
-    device = pick_device(options.device)
-    if options.out:
-        check_output(options.out, input_paths(options, data), options.force, run_folder.is_run_folder, folder=True)
+    device, out = pick_device(options.device), options.out
+    resuming = ranks.from_leader(options.resume and bool(out and run_folder.is_run_folder(out)))
+    if out and resuming:
+        data, options = ranks.from_leader(resumed_options(data, options, out) if ranks.leads() else (data, options))
+        if finished := ranks.from_leader(finished_result(out)):
+            on(Note(f"{out} is already finished."))
+            return finished
+    elif out and ranks.leads():
+        check_output(out, input_paths(options, data), options.force, run_folder.is_run_folder, folder=True)
     loaded = load(data, options, on)
     classes = len(loaded.dataset.classes)
-    o, threshold = _payoff_and_threshold(options, classes)
+    _check_payoffs(options, classes)
     truth = None if options.truth is None else true_labels(loaded.dataset, options.truth, options)
-    datasets = [loaded.dataset.labelled(), *_test_rows(loaded, options, on)]
-    rows, *tests = featurise(datasets, options, options.skip_bad, on, needs_pixels=options.needs_pixels)
-    test = (tests[0].x, tests[0].dataset.labels) if tests else None
+    if options.corrupt is not None:
+        truth = loaded.dataset.labels if truth is None else truth
+        loaded = replace(loaded, dataset=corrupted(loaded.dataset, options.corrupt, options, options, on))
+    datasets = [sampled(loaded.dataset.labelled(), options.sample, options.seed), *_test_rows(loaded, options, on)]
+    rows, *tests = featurise(datasets, options, options.skip_bad, on, model=options.model)
+    plan = make_plan(options, rows.x.shape, classes, options.loss_name, options.average)
+    start = first_weights(plan.model, rows.recipe, options.glove, options.seed)
+    schedule = _schedule(rows, plan, options, on)
 
-    x, labels, positions, held_out = rows.x, rows.dataset.labels, rows.dataset.positions, None
-    if options.stop_rule == "ves":
-        held = hold_out(len(labels), options.seed)
-        x, labels, positions, held_out = x[~held], labels[~held], positions[~held], (x[held], labels[held])
-    plan = make_plan(options, x.shape, classes, options.loss, options.average)
-    engine = Engine(x, labels, plan, device)
-    schedule = make_schedule(engine, o, options.warmup, options.epochs, options.stop_rule)
+    resolved = {"model": plan.model, "lr": plan.lr, "batch_size": plan.batch_size, "loss": plan.loss}
+    resolved |= {name: getattr(schedule, name) for name in ("o", "warmup", "epochs", "stop")}
+    config = options.model_copy(update=resolved | {"method": options.method_name}).to_config(data)
+    folder = out or (new_folder(Path("runs"), input_paths(options, data)) if ranks.leads() else Path())
+    if ranks.leads() and not resuming:
+        run_folder.start_run(folder, config)
+    stages = Stages(rows, options, device, folder, fingerprint(loaded.dataset), next(iter(tests), None), truth, on)
+    trained = METHODS[options.method_name](stages, plan, schedule, start)
+    ranks.disband()
 
-    folder = options.out or new_folder(Path("runs"), input_paths(options, data))
-    resolved = {"model": plan.model, "lr": plan.lr, "batch_size": plan.batch_size}
-    resolved |= {"o": o, "warmup": schedule.warmup, "epochs": schedule.epochs, "stop": schedule.stop}
-    config = options.model_copy(update=resolved).to_config(data)
-    run_folder.start_run(folder, config)
-    finder, history = PlateauFinder(classes), []
-
-    def observe(epoch: Epoch, tally: Tally) -> Epoch:
-        limit = _threshold_for(epoch, threshold, options, on)
-        epoch = finder.add(replace(epoch, threshold=limit, eps=options.clean_rate))
-        shown = replace(epoch, test_accuracy=accuracy(engine.result(), *test, classes)) if test else epoch
-        if truth is not None:
-            shown = _with_losses_by_truth(shown, tally.loss.numpy(), labels, truth[positions])
-        history.append(shown)
-        run_folder.write_history(folder, history)
-        on(shown)
-        return epoch
-
-    fitted = fit(engine, schedule, observe, held_out)
-    if schedule.stop != "plateau" and history[-1].threshold and fitted.stop_reason == "plateau":
+    history = stages.histories["history.csv"]
+    if schedule.stop != "plateau" and history[-1].threshold and trained.stop_reason == "plateau":
         on(Note("The loss levelled off above the threshold, so training stopped on its plateau."))
-    eps, plateau = options.clean_rate, finder.plateau() if o else None
-    if eps is None and plateau:
-        eps = 1 - plateau.noise_rate
-    facts = rows.facts(loaded)
-    facts["skipped_ids"] = [name for part in (rows, *tests) for name in part.skipped]
-    facts["skipped"] = len(facts["skipped_ids"])
+    skipped = [name for part in (rows, *tests) for name in part.skipped]
+    facts: dict[str, Any] = rows.facts(loaded) | {"skipped": len(skipped), "skipped_ids": skipped}
     result = Training(
         **facts,
+        **_rate(options, trained.audited_rate, history, classes),
         model=plan.model,
-        loss=options.loss,
-        o=o,
-        eps=eps,
-        noise_rate=None if eps is None else round(1 - eps, 12),
-        rate_source="given" if options.clean_rate else "plateau" if plateau else None,
-        threshold=threshold,
+        loss=plan.loss,
+        method=options.method_name,
+        o=schedule.o,
+        threshold=plateau_loss(options.clean_rate, schedule.o) if options.clean_rate and schedule.o else None,
         epochs_run=len(history),
-        stop_reason=fitted.stop_reason,
-        test_accuracy=accuracy(fitted.model, *test, classes) if test else None,
-        train_seconds=sum(epoch.seconds for epoch in history),
+        refit_epochs=len(stages.histories.get("refit.csv", ())),
+        stop_reason=trained.stop_reason,
+        test_accuracy=stages.test_accuracy(trained.model),
+        train_seconds=stages.seconds,
         device=str(device),
         run=folder,
         history=history,
     )
     recipe, arrays = rows.recipe.to_parts()
-    record = result.to_dict() | {"options": config, "fingerprint": fingerprint(loaded.dataset)}
-    record |= {"recipe": recipe, "shape": x.shape[1:], "outputs": plan.outputs}
-    weights = {name: tensor.cpu().contiguous().numpy() for name, tensor in fitted.model.state_dict().items()}
+    record = result.to_dict() | {"options": config, "fingerprint": stages.fingerprint}
+    record |= {"recipe": recipe, "shape": rows.x.shape[1:], "outputs": trained.outputs}
+    weights = as_arrays(trained.model.state_dict().items())
     run_folder.finish_run(folder, run_folder.SavedRun(record, weights, arrays), history)
     return result
 
 
-def _payoff_and_threshold(options: TrainOptions, classes: int) -> tuple[float | None, float | None]:
-    if options.loss != "gambler":
-        return None, None
-    o, eps = options.o or default_payoff(classes), options.clean_rate
-    check_payoff(o, classes)
-    if eps is None:
-        return o, None
-    check_clean_rate(eps, o)
-    return o, plateau_loss(eps, o)
+def _check_payoffs(options: TrainOptions, classes: int) -> None:
+    if options.loss_name == "gambler":
+        o = options.o if isinstance(options.o, float) else default_payoff(classes)
+        for name, payoff in (("--o", o), ("--then-o", options.then_o or o)):
+            check_payoff(payoff, classes, name)
+            check_clean_rate(1 if options.clean_rate is None else options.clean_rate, payoff, name)
 
 
-def _threshold_for(epoch: Epoch, threshold: float | None, options: TrainOptions, on: Listener) -> float | None:
-    """Noise that favours some classes has its plateau far below Theorem 1's, which would stop a run too soon.
+def _schedule(rows: Featured, plan: Plan, options: TrainOptions, on: Listener) -> Schedule:
+    o = options.o if isinstance(options.o, float) else default_payoff(plan.classes) if plan.loss == "gambler" else None
+    if options.o == "auto":
+        shared = TuneOptions.model_fields.keys() & TrainOptions.model_fields.keys()
+        o = search(rows, TuneOptions(**{name: getattr(options, name) for name in shared}), on)[1]
+        check_clean_rate(options.clean_rate or 1, o)
+    warmup = options.warmup if o or options.method == "coteaching-plus" else 0
+    schedule = make_schedule(plan.steps_per_epoch(len(rows.x)), o, warmup, options.epochs, options.stop_rule)
+    return replace(schedule, then_o=options.then_o)
 
-    A loss that low without the accuracy that memorising brings shows such noise.
-    """
-    eps = options.clean_rate
-    if epoch.warmup or not (eps and epoch.o) or (options.stop == "auto" and eps == 1):
-        return None
-    far_below = epoch.loss < plateau_loss(1 - SYMMETRIC_SHARE * (1 - eps), epoch.o)
-    least_accuracy = eps if far_below else eps - ACCURACY_SLACK
-    if options.stop == "auto" and epoch.loss <= (threshold or 0) and epoch.train_accuracy < least_accuracy:
-        on(Note("The loss passed the threshold before accuracy reached eps: the noise is not symmetric. Going on."))
-        return None
-    return threshold
+
+def _rate(options: TrainOptions, audited: float | None, history: list[Epoch], classes: int) -> dict[str, Any]:
+    """From the best source that the run has."""
+    eps, source = options.clean_rate, "given"
+    if eps is None and audited is not None:
+        eps, source = 1 - audited, "audit"
+    elif eps is None and history[-1].o and (plateau := find_plateau(history, classes)):
+        eps, source = 1 - plateau.noise_rate, "plateau"
+    return {"eps": eps, "noise_rate": eps and round(1 - eps, 12), "rate_source": eps and source}
 
 
 def _test_rows(loaded: Loaded, options: TrainOptions, on: Listener) -> list[Dataset]:
@@ -145,11 +138,3 @@ def _test_rows(loaded: Loaded, options: TrainOptions, on: Listener) -> list[Data
             raise InputError(f"The test classes, {listing(unseen)}, are not the training classes, {listing(classes)}.")
         on(Note(f"The test classes {listing(unseen)} are not in the training data, so their rows count as errors."))
     return [replace(test, labels=labels).labelled()]
-
-
-def _with_losses_by_truth(epoch: Epoch, losses: Array, labels: Array, truth: Array) -> Epoch:
-    clean, corrupt = (
-        float(np.mean(losses[rows])) if rows.any() else None
-        for rows in (labels == truth, (labels != truth) & (truth != UNLABELLED))
-    )
-    return replace(epoch, clean_loss=clean, corrupt_loss=corrupt)

@@ -1,0 +1,122 @@
+"""The papers' tables, from the configs in sample_configs/papers, beside the published figures."""
+
+from pathlib import Path
+
+import pandas as pd
+from common import Bench, header, row
+
+import noisecli
+from noisecli.cli.flags import read_config
+
+CONFIGS = Path(__file__).parents[1] / "sample_configs" / "papers"
+EPOCHS = 30
+SETTINGS = [(0.5, "symmetric"), (0.8, "symmetric"), (0.45, "pairflip")]
+# As published, in per cent, for each of SETTINGS.
+METHODS = {
+    "nll": (55.1, 19.1, 55.2),
+    "gambler": (91.2, 76.1, 60.3),
+    "ves": (79.7, 21.1, None),
+    "aes": (98.0, 93.5, None),
+    "laes": (98.4, 95.0, 81.3),
+    "schedule": (None, None, None),
+    "forward": (79.6, 19.8, None),
+    "coteaching": (93.3, 78.1, None),
+    "coteaching-es": (97.6, 82.1, None),
+    "coteaching-plus": (95.4, 67.5, None),
+    "coteaching-plus-es": (96.3, 71.4, None),
+    "upper-bound": (98.4, 98.0, None),
+}
+# For ce, mae, mse and rll: with 60% symmetric noise (30% for imdb), and then class-conditional noise.
+POSTER = {
+    "mnist": [(58.5, 97.9, 97.7, 96.4), (57.8, 93.1, 85.1, 94.6)],
+    "newsgroups": [(49.5, 66.7, 63.5, 69.9), (37.7, 55.5, 55.2, 60.2)],
+    "imdb": [(62.7, 71.7, 65.1, 70.1), (78.6, 82.8, 78.7, 83.5)],
+    "reuters_r52": [(53.2, 84.0, 83.8, 82.5), (49.2, 82.7, 80.2, 81.4)],
+}
+LOSSES = ("ce", "mae", "mse", "rll")
+LSTM = {"nll": 58.7, "gambler": 60.9, "ves": 59.6, "aes": 65.3}
+
+
+def run(bench, config, data, **changes):
+    """The test accuracy, the epochs run, and the accuracies of each epoch."""
+
+    def measure():
+        options = read_config(CONFIGS / f"{config}.yaml") | {"data": bench.data / data, "epochs": EPOCHS} | changes
+        try:
+            result = noisecli.train(**options, out=bench.scratch / "run", force=True)
+        except noisecli.NoiseError as error:
+            return {"failed": str(error)}
+        history = [(epoch.train_accuracy, epoch.test_accuracy, epoch.warmup) for epoch in result.history]
+        return {"accuracy": result.test_accuracy, "epochs": result.epochs_run, "history": history}
+
+    settings = "-".join(str(value) for value in changes.values() if isinstance(value, int | float | str))
+    return bench.once(f"{config}-{data}-{settings}".replace(":", "_"), measure)
+
+
+def cell(result, published=None):
+    ours = "failed" if "failed" in result else f"{100 * result['accuracy']:.1f} ({result['epochs']})"
+    return ours if published is None else f"{ours} / {published}"
+
+
+def method(bench, name, rate, kind):
+    if name == "upper-bound":
+        return run(bench, "mnist-upper-bound", "mnist", sample=round(60_000 * (1 - rate)))
+    if name.endswith("-es"):  # the same run as without the stop, up to there
+        whole = method(bench, name.removesuffix("-es"), rate, kind)
+        for number, (fitted, accuracy, warmup) in enumerate(whole.get("history", ()), 1):
+            if fitted >= 1 - rate and not warmup:
+                return {"accuracy": accuracy, "epochs": number}
+        return whole
+    has_own = kind == "pairflip" and name in ("gambler", "laes")
+    return run(bench, f"mnist-{'pair-' * has_own}{name}", "mnist", corrupt=rate, kind=kind)
+
+
+def methods(bench):
+    header("MNIST: ours (epochs) / the paper's", *(f"{kind} {rate}" for rate, kind in SETTINGS))
+    for name, figures in METHODS.items():
+        row(name, *(cell(method(bench, name, *pair), figure) for pair, figure in zip(SETTINGS, figures, strict=True)))
+
+
+def poster_rows(bench, data):
+    # The poster does not give its class-conditional matrices.
+    by_class = {"corrupt": 0.4, "kind": "pairflip"}
+    if data == "mnist":
+        by_class |= {"kind": "map", "map": "7:1,2:7,5:6,6:5,3:8"}
+    elif data == "imdb":
+        first, second = sorted(pd.read_csv(bench.data / data / "train.csv", dtype=str)["label"].unique())
+        by_class |= {"kind": "map", "map": f"{first}:{second}"}
+    noises = {"symmetric": {"corrupt": 0.3 if data == "imdb" else 0.6}, "by class": by_class}
+    for (name, noise), figures in zip(noises.items(), POSTER[data], strict=True):
+        configs = [f"poster-{'mnist' if data == 'mnist' else 'text'}-{loss}" for loss in LOSSES]
+        cells = [cell(run(bench, config, data, **noise), each) for config, each in zip(configs, figures, strict=True)]
+        row(f"{data}, {name} {noise['corrupt']}", *cells)
+
+
+def poster_text(bench):
+    header("ours (epochs) / the poster's", *LOSSES)
+    for data in ("newsgroups", "imdb", "reuters_r52"):
+        poster_rows(bench, data)
+
+
+def poster_mnist(bench):
+    header("ours (epochs) / the poster's", *LOSSES)
+    poster_rows(bench, "mnist")
+
+
+def lstm(bench):
+    header("imdb, r = 0.2", "ours (epochs) / the paper's")
+    for name, figure in LSTM.items():
+        row(
+            name,
+            cell(run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt", epochs=8), figure),
+        )
+
+
+def cifar_subset(bench):
+    header("2,000 rows of CIFAR-10, r = 0.2", "accuracy (epochs); chance is 10")
+    for config in ("cifar10-laes", "cifar10-resnet18-aes"):
+        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=2000, epochs=4, warmup=2, batch_size=32)))
+
+
+if __name__ == "__main__":
+    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar_subset])

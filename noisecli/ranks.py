@@ -1,0 +1,72 @@
+"""Several processes under torchrun. In a process on its own, everything here does nothing."""
+
+import os
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Value = TypeVar("Value")
+
+# The longest that one rank waits for a living other, such as the leader while it audits. A dead one is seen at once.
+PATIENCE = timedelta(hours=6)
+
+rank, count = 0, 1
+
+
+def join() -> None:
+    """For the command line alone: a script that calls the Python API may have its own use for its ranks."""
+    global rank, count
+    if "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1:
+        import torch
+
+        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        torch.distributed.init_process_group(backend, timeout=PATIENCE)
+        rank, count = torch.distributed.get_rank(), torch.distributed.get_world_size()
+
+
+def leads() -> bool:
+    """Whether this is the process that prints and writes."""
+    return rank == 0
+
+
+def wait_for_all() -> None:
+    if count > 1:
+        import torch
+
+        add_up([torch.zeros(1)])
+
+
+def disband() -> None:
+    """The work that can be shared is done. The leader goes on alone, and the others end."""
+    global count
+    if count > 1:
+        import torch
+
+        wait_for_all()
+        torch.distributed.destroy_process_group()
+        count = 1
+        if not leads():
+            raise SystemExit(0)
+
+
+def from_leader(value: Value) -> Value:
+    box = [value]
+    if count > 1:
+        import torch
+
+        torch.distributed.broadcast_object_list(box, 0, device=torch.device("cpu"))
+    return box[0]
+
+
+def add_up(tensors: Sequence["Tensor"]) -> None:
+    """Replace each tensor with its sum over the ranks, in one message."""
+    if count > 1:
+        import torch
+
+        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        torch.distributed.all_reduce(flat)
+        for tensor, total in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
+            tensor.copy_(total.view(tensor.shape))

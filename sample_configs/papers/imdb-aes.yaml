@@ -1,0 +1,16 @@
+# The gambler's loss paper, Tables 1 and 7: AES.
+# Pass the reviews as DATA, and the word vectors as --glove.
+data: imdb
+corrupt: 0.2
+model: lstm
+glove: glove.6B.300d.txt
+loss: gambler
+o: 1.9
+warmup: 0
+stop: aes
+epochs: 200
+optimizer: adam
+lr: 1e-3
+batch-size: 128
+augment: false
+average: false

@@ -1,0 +1,14 @@
+# The gambler's loss paper, Tables 1 and 7: cross-entropy, trained to convergence.
+# Pass the reviews as DATA, and the word vectors as --glove.
+data: imdb
+corrupt: 0.2
+model: lstm
+glove: glove.6B.300d.txt
+loss: ce
+stop: none
+epochs: 100
+optimizer: adam
+lr: 1e-3
+batch-size: 128
+augment: false
+average: false

@@ -1,0 +1,14 @@
+# The gambler's loss paper, Table 1: AES.
+data: sample:mnist
+corrupt: 0.5
+model: cnn-mnist
+loss: gambler
+o: 9.99
+warmup: 0
+stop: aes
+epochs: 200
+optimizer: adam
+lr: 1e-3
+batch-size: 128
+augment: false
+average: false

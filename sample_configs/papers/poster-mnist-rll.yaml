@@ -1,0 +1,13 @@
+# The symmetric losses poster, Table 1. For class-conditional noise, add
+# --corrupt 0.4 --kind map --map 7:1,2:7,5:6,6:5,3:8
+data: sample:mnist
+corrupt: 0.6
+model: cnn-mnist
+loss: rll
+stop: none
+epochs: 100
+optimizer: adam
+lr: 1e-3
+batch-size: 128
+augment: false
+average: false
