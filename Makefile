@@ -12,7 +12,7 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/noisecli corrupt sample:digits --rate 0.4 --out demo/digits.npz --force
-	$(BIN)/noisecli estimate-noise demo/digits.npz
+	$(BIN)/noisecli audit demo/digits.npz --truth demo/digits.truth.csv --out demo/audit --force
 	$(BIN)/noisecli train demo/digits.npz --loss gambler --eps 0.6 --truth demo/digits.truth.csv --out demo/run --force
 
 test: install
@@ -20,4 +20,4 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal

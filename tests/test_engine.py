@@ -24,7 +24,7 @@ LABELS = np.arange(96) % 3
 OBJECTIVES = {
     "gambler": lambda: Plain(LABELS, "gambler"),
     "forward": lambda: Forward(LABELS, np.eye(3) * 0.7 + 0.1),
-    "believed": lambda: Believed(LABELS, LABELS[:, None], np.ones((96, 1))),
+    "believed": lambda: Believed(LABELS, LABELS[:, None], np.ones((96, 1)), 2),
     "coteaching": lambda: CoTeaching(LABELS, "ce", 0.3, True),
 }
 CASES = [(*model, "gambler") for model in MODELS] + [("mlp", (12,), name) for name in list(OBJECTIVES)[1:]]

@@ -47,14 +47,14 @@ def untimed(path):
 )
 def test_a_run_that_is_cut_off_resumes_exactly(cli, stage, sign, code):
     save_blobs(rate=0.3)
-    before, line = files_in("."), "train d.npz --epochs 30"
+    before, line = files_in("."), "train d.npz --epochs 16"
     process = start(line + " --out cut")
     wait_for(f"cut/checkpoint-{stage}.safetensors", process)
     process.send_signal(sign)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == code
     assert "not a finished run" in cli.error("predict cut d.npz")
-    assert "--epochs 30" in cli.error("train --resume --out cut --epochs 9")
+    assert "--epochs 16" in cli.error("train --resume --out cut --epochs 9")
     save_blobs("other.npz", rate=0.1)
     assert "other rows" in cli.error("train other.npz --resume --out cut")
 

@@ -34,7 +34,7 @@ def test_the_plateau_gates_a_pipeline(cli, limit, verdict, code):
 
 def test_a_history_reads_as_its_run_did(cli):
     save_blobs(rate=0.3, rows=2000)
-    run = cli.json("train d.npz --out run")
+    run = cli.json("train d.npz --method plain --out run")
     assert cli.json("estimate-noise --history run/history.csv")["noise_rate"] == pytest.approx(
         run["noise_rate"], abs=0.01
     )
@@ -54,5 +54,5 @@ def test_a_history_with_no_plateau_gives_no_rate(cli):
 def test_a_plateau_of_memorised_labels_is_inconclusive(cli):
     x, y = blobs(width=32)
     np.savez("d.npz", x=x, y=np.random.default_rng(0).permutation(y))
-    result = cli.json("estimate-noise d.npz --method plateau")
+    result = cli.json("estimate-noise d.npz --method plateau --epochs 40")
     assert (result["verdict"], result["noise_rate"]) == ("inconclusive", None)

@@ -21,7 +21,7 @@ def save_table(name, seed):
 def test_a_saved_run_repeats_its_test_accuracy_on_a_mixed_table(cli):
     save_table("d/train.csv", 0)
     save_table("d/test.csv", 1)
-    run = cli.json("train d --label-column kind --feature-column * --encoder none --out run")
+    run = cli.json("train d --label-column kind --feature-column * --encoder none --epochs 20 --out run")
     assert cli.json("predict run d --out p.csv")["accuracy"] == run["test_accuracy"] > 0.5
     new = pd.read_csv("d/test.csv", dtype=str)[["r", "q", "p", "note"]]
     printed = cli("predict run", write("new.csv", new[:5].to_csv(index=False, sep=";"))).out

@@ -27,7 +27,9 @@ def test_light_commands_do_not_import_torch(line):
 
 def test_a_pipeline_gets_one_json_object_and_no_escape_codes():
     write("d.csv", "a,label\n" + "".join(f"{row % 2 * 9 + row / 99},{row % 2}\n" for row in range(99)))
-    ended = subprocess.run(f"cat d.csv | {NOISECLI} train - --json | cat", shell=True, capture_output=True, check=True)
+    ended = subprocess.run(
+        f"cat d.csv | {NOISECLI} train - --epochs 3 --json | cat", shell=True, capture_output=True, check=True
+    )
     assert json.loads(ended.stdout)["rows"] == 99
     assert b"epoch 1 " in ended.stderr
     assert b"\x1b" not in ended.stderr
@@ -36,7 +38,7 @@ def test_a_pipeline_gets_one_json_object_and_no_escape_codes():
 def test_a_terminal_gets_a_live_table():
     save_blobs(rate=0.2)
     ours, theirs = pty.openpty()
-    command = [NOISECLI, "train", "d.npz", "--eps", "0.8"]
+    command = [NOISECLI, "train", "d.npz", "--eps", "0.8", "--epochs", "4"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as run:
         os.close(theirs)
         shown = b""

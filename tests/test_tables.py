@@ -1,6 +1,7 @@
 """Tables and text as people save them."""
 
 import csv
+import gzip
 import io
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from making import blobs, contents, labels_of, read, rows_of, sentences, write, write_rows
+
+from noisecli.data import packed
 
 CLEAN = "size,colour,label\n1.5,red,a\n2.25,blue,b\n30,red,b\n4.125,green,a\n"
 SAVED = {
@@ -81,6 +84,11 @@ def test_blanks_constants_and_dates_keep_the_row_and_the_type(cli):
 def test_dates_read_alike_in_any_spelling(days):
     write_rows("d.csv", {"day": [*days, *days], "label": "aabb"})
     assert read("d.csv").column("day").values.tolist() == [18671, 18687] * 2
+
+
+def test_a_date_that_stands_for_never_is_a_date():
+    write_rows("d.csv", {"until": ["1970-01-02", "9999-12-31"] * 2, "label": "aabb"})
+    assert read("d.csv").column("until").values.tolist() == [1, 2932896] * 2
 
 
 def test_negative_numbers_and_accents_read_alike_in_any_spelling():
@@ -188,3 +196,15 @@ def test_any_text_survives_reading_and_a_copy(cli, texts, delimiter, ending):
     cli.json("corrupt --text-column text --rate 1 --out noisy.csv --force", write("d.csv", saved(0)))
     with open("noisy.csv", "rb") as file:  # noqa: PTH123
         assert file.read() == saved(1)
+
+
+@pytest.mark.parametrize("form", [".gz", ".npz", ".parquet", ".xlsx"])
+def test_a_file_that_unpacks_past_its_limit_is_refused(cli, monkeypatch, form):
+    monkeypatch.setitem(packed.UNPACKED_LIMITS, form, 0)
+    frame = pd.DataFrame({"a": [1, 2], "label": [0, 1]})
+    np.savez_compressed("d.npz", x=frame[["a"]], y=frame["label"])
+    frame.to_parquet("d.parquet")
+    frame.to_excel("d.xlsx")
+    for part in ("images-idx3", "labels-idx1"):
+        write(f"d.gz/train-{part}-ubyte.gz", gzip.compress(bytes(99)))
+    assert "unpacks to over the limit" in cli.error(f"train d{form}")

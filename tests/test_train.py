@@ -29,8 +29,8 @@ def test_aes_stops_at_the_threshold_on_a_folder_of_digits(cli):
 
 def test_without_a_rate_it_stops_on_the_plateau_and_reads_one(cli):
     save_blobs(rate=0.4, rows=3000)
-    result = cli.json("train d.npz")
-    assert result["stop_reason"] == "plateau"
+    result = cli.json("train d.npz --loss gambler")
+    assert (result["stop_reason"], result["rate_source"]) == ("plateau", "plateau")
     assert result["noise_rate"] == pytest.approx(0.4, abs=0.04)
     assert result["test_accuracy"] > 0.98
     assert Path(result["run"]).parent == Path("runs")
@@ -72,14 +72,14 @@ def test_truth_and_test_rows_never_steer(cli):
     true, _ = save_blobs(rate=0.3)
     data = np.load("d.npz")
     np.savez("bare.npz", x=data["x_train"], y=data["y_train"])
-    cli.json("train d.npz --out shown --truth", write_rows("truth.csv", {"label": true}))
-    cli.json("train bare.npz --out blind")
+    cli.json("train d.npz --epochs 12 --out shown --truth", write_rows("truth.csv", {"label": true}))
+    cli.json("train bare.npz --epochs 12 --out blind")
     assert files_in("shown")["weights.safetensors"] == files_in("blind")["weights.safetensors"]
 
 
 def test_a_saved_config_repeats_the_run_and_a_flag_wins(cli):
     save_blobs(rate=0.2)
-    cli.json("train d.npz --eps 0.8 --seed 3 --optimizer sgd --out first")
+    cli.json("train d.npz --eps 0.8 --seed 3 --optimizer sgd --epochs 8 --out first")
     cli.json("train --config first/config.yaml --out second")
     for name in ("weights.safetensors", "curves.svg"):
         assert files_in("first")[name] == files_in("second")[name]
@@ -158,7 +158,9 @@ def test_the_python_api_takes_arrays_and_reports_progress():
     save_blobs(rate=0.2)
     data, events = np.load("d.npz"), []
     test = data["x_test"], data["y_test"]
-    result = noisecli.train(data["x_train"], labels=data["y_train"], noise_rate=0.2, test=test, on=events.append)
+    result = noisecli.train(
+        data["x_train"], labels=data["y_train"], noise_rate=0.2, test=test, epochs=10, on=events.append
+    )
     assert result.test_accuracy > 0.98
     assert events[1 : 1 + result.epochs_run] == result.history
     with pytest.raises(noisecli.InputError, match="noise-rate"):

@@ -118,7 +118,7 @@ def to_days(cells: pa.Array, order: str | None, where: str) -> Array:
             utc=True,
         )
     stamps[rest] = others.dt.as_unit("us")
-    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()[codes] / DAY_SECONDS
+    return (stamps - pd.Timestamp(0, tz="UTC").as_unit("us")).dt.total_seconds().to_numpy()[codes] / DAY_SECONDS
 
 
 def to_vectors(cells: pa.Array, where: str) -> Array:

@@ -31,6 +31,8 @@ def _read_sheet(path: Path, options: Reading) -> tuple[str, str, int, list[tuple
     """The chosen sheet's title, its file inside the workbook, its header's index and its rows."""
     with zipfile.ZipFile(path) as archive:
         check_unpacked(path, sum(entry.file_size for entry in archive.infolist()), ".xlsx")
+        if damaged := archive.testzip():  # also in parts that only a copy would read
+            raise zipfile.BadZipFile(f"{damaged} is damaged")
     book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     try:
         sheets = [sheet for sheet in book.worksheets if options.sheet in (None, sheet.title)]

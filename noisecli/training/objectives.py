@@ -54,19 +54,30 @@ class Forward(Plain):
 
 
 class Believed(Plain):
-    """Cross-entropy against what each row is believed to be: a few `classes`, with their `chances`."""
+    """Cross-entropy against what each row is believed to be: a few `classes`, with their `chances`.
+
+    The network may come to know better than the beliefs, so over the `epochs` its own view is given an equal say.
+    At first it has none, since it may have memorised labels.
+    """
 
     classes: Tensor
-    chances: Tensor
+    log_chances: Tensor
+    own_say: Tensor
 
-    def __init__(self, labels: Array, classes: Array, chances: Array) -> None:
+    def __init__(self, labels: Array, classes: Array, chances: Array, epochs: int) -> None:
         super().__init__(labels, "ce")
+        self.epochs = epochs
         self.register_buffer("classes", torch.as_tensor(classes))
-        self.register_buffer("chances", torch.as_tensor(chances, dtype=torch.float32))
+        self.register_buffer("log_chances", torch.as_tensor(chances, dtype=torch.float32).clamp_min(1e-30).log())
+        self.register_buffer("own_say", torch.zeros(()))
+
+    def prepare(self, o: float | None, epochs_done: int, warming: bool) -> None:
+        self.own_say.fill_(min(1, 2 * epochs_done / self.epochs))
 
     def losses(self, logits: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
         logs = logits.log_softmax(1).gather(1, self.classes.index_select(0, rows))
-        return -(logs * self.chances.index_select(0, rows)).sum(1)
+        chances = torch.addcmul(self.log_chances.index_select(0, rows), logs.detach(), self.own_say).softmax(1)
+        return -(logs * chances).sum(1)
 
 
 class CoTeaching(Plain):

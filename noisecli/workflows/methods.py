@@ -60,7 +60,7 @@ def refit(stages: Stages, plan: Plan, schedule: Schedule, start: Weights) -> Tra
     steps = np.clip(REFIT_LENGTH * first.steps, *REFIT_STEPS)
     epochs = min(schedule.epochs, max(LEAST_REFIT_EPOCHS, ceil(steps / plan.steps_per_epoch(len(classes)))))
     stages.on(Note(f"An audit finds {rate:.1%} of the labels wrong. Training on with its corrections.", routine=True))
-    objective, plan = Believed(stages.rows.dataset.labels, classes, chances), replace(plan, loss="ce")
+    objective, plan = Believed(stages.rows.dataset.labels, classes, chances, epochs), replace(plan, loss="ce")
     weights = as_arrays(first.model.state_dict().items())
     fitted = stages.run("refit", objective, plan, Schedule(None, 0, epochs, "none"), weights)
     return replace(first, model=fitted.model, outputs=plan.outputs, audited_rate=rate)
