@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import torch
+from cleanlab.count import estimate_joint
 from cleanlab.filter import find_label_issues
 from common import Bench, header, row, timed
 from sklearn import datasets
@@ -77,20 +78,22 @@ def features(data, labels=None):
 
 
 def cleanlab(x, labels, wrong, trees=True):
-    """Its best error and its best F1 over two models. The rate is the share of rows that it flags."""
+    """The better of two models for each measure. It has two rates: the share flagged, and its joint's off-diagonal."""
     models = [(LogisticRegression(C=min(1, 10 / x.shape[1]), max_iter=200), x)]
     if trees:
         narrow = PCA(TREE_WIDTH, random_state=0).fit_transform(x) if x.shape[1] > 4 * TREE_WIDTH else x
         stops_early = {"early_stopping": True, "n_iter_no_change": 5, "max_leaf_nodes": 15, "max_bins": 63}
         models.append((HistGradientBoostingClassifier(**stops_early, l2_regularization=1, random_state=0), narrow))
-    rates, scores = [], []
+    rates, joints, scores = [], [], []
     for model, inputs in models:
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
         probabilities = cross_val_predict(model, inputs, labels, cv=folds, method="predict_proba")
         flagged = find_label_issues(labels, probabilities, n_jobs=1)
         rates.append(flagged.mean())
+        joints.append(1 - np.trace(estimate_joint(labels, probabilities)))
         scores.append(f1_score(wrong, flagged))
-    return {"rate": min(rates, key=lambda rate: abs(rate - wrong.mean())), "f1": max(scores)}
+    rate, joint = (min(each, key=lambda rate: abs(rate - wrong.mean())) for each in (rates, joints))
+    return {"rate": rate, "joint": joint, "f1": max(scores)}
 
 
 def audited(bench, data, labels, wrong):
@@ -101,7 +104,7 @@ def audited(bench, data, labels, wrong):
 
 
 def injected(bench):
-    header("data", "noise", "read", "interval", "F1", "cleanlab's rate", "its F1")
+    header("data", "noise", "read", "interval", "F1", "cleanlab flags", "its joint", "its F1")
     cases = []
     for name, make in (SEEN | UNSEEN).items():
         dataset, x = features(data := make(bench))
@@ -116,11 +119,14 @@ def injected(bench):
             low, high = ours["interval"]
             row(name, f"{kind} {rate}", ours["rate"], f"{low:.3f} to {high:.3f}", ours["f1"], *theirs.values())
             # An inconclusive audit counts as a reading of one half, with an interval from 0 to 1.
-            errors = [abs((0.5 if each["rate"] is None else each["rate"]) - wrong.mean()) for each in (ours, theirs)]
+            ours_read = 0.5 if ours["rate"] is None else ours["rate"]
+            errors = [abs(read - wrong.mean()) for read in (ours_read, theirs["rate"], theirs["joint"])]
+            errors.append(min(errors[1:]))
             misses = [1 - each["f1"] if rate else np.nan for each in (ours, theirs)]
             cases.append([name in UNSEEN, *errors, *misses, low <= wrong.mean() <= high, high - low])
     print()
-    header("sets", "cases", "mean error", "cleanlab's", "mean 1 - F1", "cleanlab's", "coverage", "mean width")
+    errors = "mean error", "cleanlab's, by flags", "by joint", "the better in each case"
+    header("sets", "cases", *errors, "mean 1 - F1", "cleanlab's", "coverage", "mean width")
     cases = np.array(cases, float)
     for name, part in (("all", cases), ("kept out of tuning", cases[cases[:, 0] == 1])):
         row(name, len(part), *(f"{mean:.4f}" for mean in np.nanmean(part, 0)[1:]))
@@ -163,7 +169,7 @@ def peoples(bench):
         return cleanlab(x, dataset.labels, wrong, trees=len(x) < 20_000)
 
     results = {name: bench.once(f"ours-{name}", measure, name) for name in PEOPLES}
-    header("labels", "true rate", "read", "interval", "F1", "cleanlab's rate", "its F1")
+    header("labels", "true rate", "read", "interval", "F1", "cleanlab flags", "its joint", "its F1")
     for name, ours in results.items():
         interval = "{:.3f} to {:.3f}".format(*ours["interval"])
         row(

@@ -1,14 +1,17 @@
-"""How much accuracy default `train` keeps when 40% of the labels are wrong, on each kind of data."""
+"""Each kind of data with no flags: the accuracy that `train` keeps under noise, and what clean labels read as."""
 
 from statistics import mean
 
 import numpy as np
 import pandas as pd
+from cleanlab.classification import CleanLearning
 from common import Bench, header, row
+from sklearn.linear_model import LogisticRegression
 
 import noisecli
-from noisecli.config import Reading
+from noisecli.config import Reading, TrainOptions
 from noisecli.records import ignore
+from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import load
 
 SETS = ("photos", "adult", "letter", "dry_bean", "banking77", "newsgroups", "cifar10")
@@ -52,5 +55,31 @@ def kept(bench):
         row(name, clean, noisy, noisy / clean, round(epochs))
 
 
+def as_published(bench):
+    header("data", "rows", "read", "interval")
+    for name in SETS:
+        result = bench.once(
+            f"published-{name}", lambda path: noisecli.estimate_noise(path).to_dict(), bench.data / name
+        )
+        row(name, result["rows"], result["noise_rate"], "{:.3f} to {:.3f}".format(*result["interval"]))
+
+
+def peoples(bench):
+    def both(labels):
+        options = TrainOptions(labels=labels)
+        loaded = load(bench.data / "cifar10", options, ignore)
+        rows, test = featurise([loaded.dataset, loaded.source.splits["test"]], options, False, ignore)
+        model = LogisticRegression(C=10 / rows.x.shape[1], max_iter=200)
+        theirs = CleanLearning(model, seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(rows.x, rows.dataset.labels)
+        right = rows.dataset.spell(theirs.predict(test.x)) == test.dataset.spell(test.dataset.labels)
+        ours = noisecli.train(bench.data / "cifar10", labels=labels, out=bench.scratch / "head", force=True)
+        return ours.test_accuracy, right.mean()
+
+    header("CIFAR-10N", "noisecli train", "CleanLearning, with logistic regression")
+    for name in ("aggre", "random1", "worse"):
+        scores = bench.once(f"cleanlearning-{name}", both, bench.data / "cifar10n" / f"{name}.csv")
+        row(name, *(f"{score:.4f}" for score in scores))
+
+
 if __name__ == "__main__":
-    Bench(__doc__, [kept])
+    Bench(__doc__, [kept, as_published, peoples])

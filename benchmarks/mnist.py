@@ -92,21 +92,20 @@ def tune(bench):
 
     def measure():
         seconds, found = timed(noisecli.tune_o, **noisy(bench, 0.5, 0))
-        sides = [round(found.o_critical + step, 2) for step in (-0.1, 0.1)]
-        runs = [train(bench, 0.5, 0, o=o, warmup=0, noise_rate=0.5).get("test_accuracy", "collapsed") for o in sides]
-        return seconds, found.o_critical, *timed(sweep), list(zip(sides, runs, strict=True))
+        return found.o_critical, seconds, *timed(sweep)
 
-    seconds, critical, sweep_seconds, first_failure, sides = bench.once("tune", measure)
-    header(
-        "critical o",
-        "seconds",
-        "the sweep's first collapse",
-        "its seconds",
-        "ratio",
-        "full runs (o, accuracy)",
-    )
-    row(critical, seconds, first_failure, sweep_seconds, sweep_seconds / seconds, sides)
+    critical, seconds, sweep_seconds, first_failure = bench.once("tune", measure)
+    header("critical o", "seconds", "the sweep's first collapse", "its seconds", "ratio")
+    row(critical, seconds, first_failure, sweep_seconds, sweep_seconds / seconds)
+    return critical
+
+
+def either_side(bench):
+    critical = tune(bench)
+    for o in (round(critical - 0.1, 2), round(critical + 0.1, 2)):
+        run = bench.once(f"side-{o}", lambda o: train(bench, 0.5, 0, o=o, warmup=0, noise_rate=0.5), o)
+        print(f"A full run at o = {o}:", run.get("failed") or run["test_accuracy"])
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [stopping, default, clean, memorisation, tune])
+    Bench(__doc__, [stopping, default, clean, memorisation, tune, either_side])

@@ -1,4 +1,4 @@
-"""Each fast path beside the plain code that it replaces, in one run."""
+"""Reading and encoding, beside the plain code that they replace, in one run."""
 
 import tempfile
 
@@ -7,66 +7,21 @@ import pandas as pd
 import timm
 import torch
 from common import Bench, header, row, timed
-from PIL import Image
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.preprocessing import normalize
-from torch import nn
 from torch.utils.data import DataLoader
-from torchvision import datasets, transforms
+from torchvision import datasets
 
 from noisecli.config import TrainOptions
 from noisecli.features import image_encoder, text_encoder
 from noisecli.hardware import pick_device
 from noisecli.records import ignore
-from noisecli.training.engine import Engine
-from noisecli.training.objectives import Plain
-from noisecli.training.plan import make_plan
 from noisecli.workflows.featurising import featurise
 from noisecli.workflows.loading import load
 
 DEVICE = pick_device("auto")
-
-
-class TutorialImages(torch.utils.data.Dataset):
-    """What torchvision's MNIST does for each row."""
-
-    def __init__(self, x, y):
-        self.x, self.y = x, y
-        self.transform = transforms.Compose([transforms.ToTensor(), transforms.Normalize((0.1307,), (0.3081,))])
-
-    def __len__(self):
-        return len(self.y)
-
-    def __getitem__(self, row):
-        return self.transform(Image.fromarray(self.x[row, ..., 0])), int(self.y[row])
-
-
-def epoch(bench):
-    dataset = load(bench.data / "mnist", TrainOptions(), ignore).dataset
-    x, y = dataset.columns[0].values, dataset.labels
-    model = nn.Sequential(
-        nn.Conv2d(1, 20, 5), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(20, 50, 5), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Flatten(), nn.Linear(800, 500), nn.ReLU(), nn.Linear(500, 11),
-    ).to(DEVICE)  # fmt: skip
-    optimizer, loader = torch.optim.Adam(model.parameters()), DataLoader(TutorialImages(x, y), 128, shuffle=True)
-
-    def tutorial():
-        total = 0
-        for images, labels in loader:
-            optimizer.zero_grad()
-            chances = model(images.to(DEVICE)).softmax(1)
-            loss = -(chances.gather(1, labels.to(DEVICE)[:, None])[:, 0] + chances[:, -1] / 9.9).log().mean()
-            loss.backward()
-            optimizer.step()
-            total += loss.item()
-
-    engine = Engine(x, Plain(y, "gambler"), make_plan(TrainOptions(), x.shape, 10), DEVICE)
-    turns = [(timed(tutorial)[0], timed(engine.train, engine.batches.shuffle(), 9.9)[0]) for _ in range(3)]
-    plain, ours = np.median(turns, 0)
-    header("DataLoader loop, s", "noisecli, with shifts and averaging, s", "ratio")
-    row(plain, ours, plain / ours)
 
 
 def encoded(data, **settings):
@@ -127,4 +82,4 @@ def csv(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [epoch, photos, text, csv])
+    Bench(__doc__, [photos, text, csv])

@@ -1,0 +1,123 @@
+"""An epoch beside a tutorial's DataLoader loop, with the same network, batch and optimiser, on generated data."""
+
+import numpy as np
+import torch
+from common import Bench, header, row, timed
+from PIL import Image
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.flop_counter import FlopCounterMode
+from torchvision import transforms
+
+from noisecli.config import TrainOptions
+from noisecli.hardware import fast_dtype, pick_device
+from noisecli.training.engine import Engine
+from noisecli.training.models import Standardise, build_model
+from noisecli.training.objectives import CoTeaching, Plain
+from noisecli.training.plan import make_plan
+
+DEVICE = pick_device("auto")
+BATCH, CLASSES, PAYOFF, TURNS = 128, 10, 9.9, 3
+WORDS = np.random.default_rng(0).normal(size=(25_000, 100)).astype(np.float32)
+
+
+class TutorialImages(Dataset):
+    """What torchvision's data sets do for each row."""
+
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+        self.transform = transforms.Compose([transforms.ToTensor(), transforms.Normalize((0.5,), (0.3,))])
+
+    def __len__(self):
+        return len(self.y)
+
+    def __getitem__(self, row):
+        return self.transform(Image.fromarray(self.x[row].squeeze())), int(self.y[row])
+
+
+def tutorial_network(model, shape, start):
+    """The same layers, in the usual order and memory layout."""
+    layers = [layer for layer in build_model(model, shape, CLASSES + 1, start) if not isinstance(layer, Standardise)]
+    for place, layer in enumerate(list(layers)):
+        if isinstance(layer, nn.MaxPool2d):
+            layers[place : place + 2] = layers[place + 1], layer
+    return nn.Sequential(*layers).to(DEVICE, memory_format=torch.contiguous_format)
+
+
+def tutorial_epoch(loader, networks, optimizer):
+    total = 0
+    for x, labels in loader:
+        x, labels = x.to(DEVICE), labels.to(DEVICE)
+        chances = [network(x).softmax(1) for network in networks]
+        losses = [-(each.gather(1, labels[:, None])[:, 0] + each[:, -1] / PAYOFF).log() for each in chances]
+        if len(losses) == 2:
+            losses = [own[other.argsort()[: BATCH // 2]] for own, other in (losses, losses[::-1])]
+        loss = sum(each.mean() for each in losses)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
+
+
+def matrix_throughput():
+    square = torch.randn(2048, 2048, device=DEVICE).to(fast_dtype(DEVICE))
+    return 2 * 2048**3 / min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
+
+
+def compare(model, shape, rows, coteaching=False):
+    random = np.random.default_rng(0)
+    y, start = random.integers(CLASSES, size=rows), {"0.weight": WORDS} if model == "lstm" else None
+    if len(shape) == 3:
+        dataset = TutorialImages(x := random.integers(256, size=(rows, *shape), dtype=np.uint8), y)
+    else:
+        x = (
+            random.integers(len(WORDS), size=(rows, *shape))
+            if start
+            else random.normal(size=(rows, *shape)).astype("f")
+        )
+        dataset = TensorDataset(torch.as_tensor(x), torch.as_tensor(y))
+    networks = nn.ModuleList(tutorial_network(model, shape, start) for _ in range(1 + coteaching))
+    tutorial = DataLoader(dataset, BATCH, shuffle=True), networks, torch.optim.Adam(networks.parameters())
+    objective = CoTeaching(y, "gambler", 0.5, False) if coteaching else Plain(y, "gambler")
+    plan = make_plan(TrainOptions(model=model, batch_size=BATCH), x.shape, CLASSES)
+    engine = Engine(x, objective, plan, DEVICE, start)
+    turns = [
+        (timed(tutorial_epoch, *tutorial)[0], timed(lambda: engine.train(engine.batches.shuffle(), PAYOFF))[0])
+        for _ in range(TURNS)
+    ]
+    plain, ours = np.median(turns, 0)
+    with FlopCounterMode(display=False) as counter:
+        engine.step(engine.batches.shuffle()[0])
+    # The counter does not see inside a fused LSTM.
+    share = "-" if start else f"{counter.get_total_flops() * len(engine.batches) / ours / matrix_throughput():.0%}"
+    row(
+        model + ", Co-teaching" * coteaching,
+        f"{rows:,} x {' x '.join(map(str, shape))}",
+        plain,
+        ours,
+        plain / ours,
+        share,
+    )
+
+
+def start_table():
+    header("network", "rows", "DataLoader loop, s", "noisecli, s", "ratio", "share of matrix throughput")
+
+
+def mnist(bench):
+    start_table()
+    compare("cnn-mnist", (28, 28, 1), 60_000)
+
+
+def others(bench):
+    start_table()
+    compare("linear", (384,), 25_600)
+    compare("mlp", (384,), 25_600)
+    compare("cnn-mnist", (28, 28, 1), 3840, coteaching=True)
+    compare("cnn-cifar", (32, 32, 3), 256)
+    compare("resnet18", (32, 32, 3), 128)
+    compare("lstm", (200,), 256)
+
+
+if __name__ == "__main__":
+    Bench(__doc__, [mnist, others])
