@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo test gpu
 
 install: .venv/installed
 
@@ -21,3 +21,8 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal
+
+gpu: install
+	$(BIN)/pytest -q -k cuda
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/engine.py

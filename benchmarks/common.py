@@ -5,6 +5,8 @@ import json
 import os
 import platform
 import re
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,8 +18,8 @@ class Bench:
     def __init__(self, description, parts):
         parts = {part.__name__: part for part in parts}
         parser = argparse.ArgumentParser(description=description)
-        parser.add_argument("data", type=Path, help="the folder of data sets; see docs/benchmarks.md")
-        parser.add_argument("work", type=Path, help="a scratch folder; results found in it are not measured again")
+        parser.add_argument("--data", type=Path, default="data", help="the data sets; see docs/benchmarks.md")
+        parser.add_argument("--work", type=Path, default="build/measured", help="what is here is not measured again")
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
         arguments = parser.parse_args()
         self.data, self.work = arguments.data, arguments.work
@@ -47,6 +49,17 @@ def timed(function, *arguments, **keywords):
     started = time.perf_counter()
     result = function(*arguments, **keywords)
     return time.perf_counter() - started, result
+
+
+def process(*arguments):
+    """Run Python with these arguments. Seconds, peak GiB, and the JSON printed."""
+
+    def run():
+        with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
+            return child.stdout.read(), os.wait4(child.pid, 0)[2].ru_maxrss / 2**20
+
+    seconds, (out, peak) = timed(run)
+    return seconds, peak, json.loads(out)
 
 
 def header(*names):

@@ -18,6 +18,8 @@ from noisecli.training.plan import make_plan
 
 DEVICE = pick_device("auto")
 BATCH, CLASSES, PAYOFF, TURNS = 128, 10, 9.9, 3
+# A GPU needs more rows for a steady measure.
+MORE = 20 if DEVICE.type == "cuda" else 1
 WORDS = np.random.default_rng(0).normal(size=(25_000, 100)).astype(np.float32)
 
 
@@ -56,12 +58,19 @@ def tutorial_epoch(loader, networks, optimizer):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        total += loss.item()
+        total += loss.detach()
+    return total.item()
+
+
+def resident_batches(x, y):
+    for rows in torch.randperm(len(y), device=DEVICE).split(BATCH):
+        yield x[rows], y[rows]
 
 
 def matrix_throughput():
-    square = torch.randn(2048, 2048, device=DEVICE).to(fast_dtype(DEVICE))
-    return 2 * 2048**3 / min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
+    side = 8192 if DEVICE.type == "cuda" else 2048
+    square = torch.randn(side, side, device=DEVICE).to(fast_dtype(DEVICE))
+    return 2 * side**3 / min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
 
 
 def compare(model, shape, rows, coteaching=False):
@@ -77,31 +86,29 @@ def compare(model, shape, rows, coteaching=False):
         )
         dataset = TensorDataset(torch.as_tensor(x), torch.as_tensor(y))
     networks = nn.ModuleList(tutorial_network(model, shape, start) for _ in range(1 + coteaching))
-    tutorial = DataLoader(dataset, BATCH, shuffle=True), networks, torch.optim.Adam(networks.parameters())
+    optimizer = torch.optim.Adam(networks.parameters())
+    resident = torch.as_tensor(x, device=DEVICE), torch.as_tensor(y, device=DEVICE)
+    if len(shape) == 3:
+        resident = ((resident[0] / 255 - 0.5) / 0.3).permute(0, 3, 1, 2).contiguous(), resident[1]
     objective = CoTeaching(y, "gambler", 0.5, False) if coteaching else Plain(y, "gambler")
     plan = make_plan(TrainOptions(model=model, batch_size=BATCH), x.shape, CLASSES)
     engine = Engine(x, objective, plan, DEVICE, start)
-    turns = [
-        (timed(tutorial_epoch, *tutorial)[0], timed(lambda: engine.train(engine.batches.shuffle(), PAYOFF))[0])
-        for _ in range(TURNS)
-    ]
-    plain, ours = np.median(turns, 0)
+    loops = (
+        lambda: tutorial_epoch(DataLoader(dataset, BATCH, shuffle=True), networks, optimizer),
+        lambda: tutorial_epoch(resident_batches(*resident), networks, optimizer),
+        lambda: engine.train(engine.batches.shuffle(), PAYOFF),
+    )
+    plain, eager, ours = np.median([[timed(loop)[0] for loop in loops] for _ in range(TURNS)], 0)
     with FlopCounterMode(display=False) as counter:
         engine.step(engine.batches.shuffle()[0])
     # The counter does not see inside a fused LSTM.
     share = "-" if start else f"{counter.get_total_flops() * len(engine.batches) / ours / matrix_throughput():.0%}"
-    row(
-        model + ", Co-teaching" * coteaching,
-        f"{rows:,} x {' x '.join(map(str, shape))}",
-        plain,
-        ours,
-        plain / ours,
-        share,
-    )
+    name, size = model + ", Co-teaching" * coteaching, f"{rows:,} x {' x '.join(map(str, shape))}"
+    row(name, size, ours, f"{plain / ours:.1f}x", f"{eager / ours:.1f}x", share)
 
 
 def start_table():
-    header("network", "rows", "DataLoader loop, s", "noisecli, s", "ratio", "share of matrix throughput")
+    header("network", "rows", "an epoch, s", "to a DataLoader loop", "to resident data", "share of matrix throughput")
 
 
 def mnist(bench):
@@ -113,10 +120,10 @@ def others(bench):
     start_table()
     compare("linear", (384,), 25_600)
     compare("mlp", (384,), 25_600)
-    compare("cnn-mnist", (28, 28, 1), 3840, coteaching=True)
-    compare("cnn-cifar", (32, 32, 3), 256)
-    compare("resnet18", (32, 32, 3), 128)
-    compare("lstm", (200,), 256)
+    compare("cnn-mnist", (28, 28, 1), 1920 * min(MORE, 4), coteaching=True)
+    compare("cnn-cifar", (32, 32, 3), 256 * MORE)
+    compare("resnet18", (32, 32, 3), 128 * MORE)
+    compare("lstm", (200,), 256 * MORE)
 
 
 if __name__ == "__main__":

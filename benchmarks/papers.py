@@ -7,6 +7,7 @@ from common import Bench, header, row
 
 import noisecli
 from noisecli.cli.flags import read_config
+from noisecli.noise.theorem import plateau_loss
 
 CONFIGS = Path(__file__).parents[1] / "sample_configs" / "papers"
 EPOCHS = 30
@@ -35,10 +36,18 @@ POSTER = {
 }
 LOSSES = ("ce", "mae", "mse", "rll")
 LSTM = {"nll": 58.7, "gambler": 60.9, "ves": 59.6, "aes": 65.3}
+CIFAR_RATES, CIFAR_EPOCHS = (0.2, 0.5, 0.8), 100
+CIFAR = {
+    "nll": (58.1, 35.4, 15.1),
+    "coteaching": (71.0, 65.2, 25.0),
+    "coteaching-es": (69.5, 64.5, 25.8),
+    "aes": (67.5, 59.5, 37.0),
+    "laes": (68.2, 60.1, 40.7),
+}
 
 
 def run(bench, config, data, **changes):
-    """The test accuracy, the epochs run, and the accuracies of each epoch."""
+    """The test accuracy, the epochs run, and the figures of each epoch."""
 
     def measure():
         options = read_config(CONFIGS / f"{config}.yaml") | {"data": bench.data / data, "epochs": EPOCHS} | changes
@@ -46,7 +55,7 @@ def run(bench, config, data, **changes):
             result = noisecli.train(**options, out=bench.scratch / "run", force=True)
         except noisecli.NoiseError as error:
             return {"failed": str(error)}
-        history = [(epoch.train_accuracy, epoch.test_accuracy, epoch.warmup) for epoch in result.history]
+        history = [(epoch.train_accuracy, epoch.test_accuracy, epoch.warmup, epoch.loss) for epoch in result.history]
         return {"accuracy": result.test_accuracy, "epochs": result.epochs_run, "history": history}
 
     settings = "-".join(str(value) for value in changes.values() if isinstance(value, int | float | str))
@@ -58,15 +67,22 @@ def cell(result, published=None):
     return ours if published is None else f"{ours} / {published}"
 
 
-def method(bench, name, rate, kind):
+def first_epoch(whole, stops):
+    """A run with a stop is the same as the whole run, up to there."""
+    for number, (fitted, accuracy, warmup, loss) in enumerate(whole.get("history", ()), 1):
+        if stops(fitted, loss) and not warmup:
+            return {"accuracy": accuracy, "epochs": number}
+    return whole
+
+
+def method(bench, name, rate, kind, data="mnist"):
     if name == "upper-bound":
-        return run(bench, "mnist-upper-bound", "mnist", sample=round(60_000 * (1 - rate)))
-    if name.endswith("-es"):  # the same run as without the stop, up to there
-        whole = method(bench, name.removesuffix("-es"), rate, kind)
-        for number, (fitted, accuracy, warmup) in enumerate(whole.get("history", ()), 1):
-            if fitted >= 1 - rate and not warmup:
-                return {"accuracy": accuracy, "epochs": number}
-        return whole
+        return run(bench, "mnist-upper-bound", data, sample=round(60_000 * (1 - rate)))
+    if name.endswith("-es"):
+        whole = method(bench, name.removesuffix("-es"), rate, kind, data)
+        return first_epoch(whole, lambda fitted, _: fitted >= 1 - rate)
+    if data == "cifar10":
+        return run(bench, f"cifar10-{name}", data, corrupt=rate, epochs=CIFAR_EPOCHS)
     has_own = kind == "pairflip" and name in ("gambler", "laes")
     return run(bench, f"mnist-{'pair-' * has_own}{name}", "mnist", corrupt=rate, kind=kind)
 
@@ -103,20 +119,35 @@ def poster_mnist(bench):
     poster_rows(bench, "mnist")
 
 
+def read_imdb(bench, name):
+    return run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt")
+
+
 def lstm(bench):
     header("imdb, r = 0.2", "ours (epochs) / the paper's")
     for name, figure in LSTM.items():
-        row(
-            name,
-            cell(run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt", epochs=8), figure),
-        )
+        row(name, cell(read_imdb(bench, name), figure))
 
 
-def cifar_subset(bench):
-    header("2,000 rows of CIFAR-10, r = 0.2", "accuracy (epochs); chance is 10")
-    for config in ("cifar10-laes", "cifar10-resnet18-aes"):
-        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=2000, epochs=4, warmup=2, batch_size=32)))
+def cifar(bench):
+    header("CIFAR-10: ours (epochs) / the paper's", *CIFAR_RATES)
+    for name, figures in CIFAR.items():
+        runs = (method(bench, name, rate, "symmetric", "cifar10") for rate in CIFAR_RATES)
+        row(name, *map(cell, runs, figures))
+
+
+def whole_resnet(bench, rate):
+    return run(bench, "cifar10-resnet18-aes", "cifar10", corrupt=rate, stop="none")
+
+
+def resnet(bench):
+    header("ResNet-18 on CIFAR-10", "at AES's stop", "at the best epoch", "at the end")
+    for rate in (0.2, 0.5):
+        whole, threshold = whole_resnet(bench, rate), plateau_loss(1 - rate, 9.9)
+        accuracy, number = max((epoch[1], number) for number, epoch in enumerate(whole["history"], 1))
+        stopped = first_epoch(whole, lambda _, loss, threshold=threshold: loss <= threshold)
+        row(f"r = {rate}", cell(stopped), cell({"accuracy": accuracy, "epochs": number}), cell(whole))
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar_subset])
+    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar, resnet])

@@ -1,14 +1,7 @@
 """Whole processes on generated embeddings: beside cleanlab, and as the rows and the classes grow."""
 
-import json
-import os
-import subprocess
-import sys
-
-import numpy as np
-from common import Bench, header, row, timed
-
-from noisecli.noise.corruption import Noise, corrupt_labels
+import generated
+from common import Bench, header, process, row
 
 CLEANLAB = """
 import json, sys
@@ -25,35 +18,6 @@ print(json.dumps({"f1": f1_score(labels != truth, find_label_issues(labels, prob
 """
 
 
-def generate(bench, rows, width, classes):
-    """Like an encoder's output: each class is a few clusters, and the variance falls off along the axes."""
-    random, paths = np.random.default_rng(0), [bench.scratch / f"{name}.npy" for name in ("x", "labels", "truth")]
-    scales = (4 / np.arange(1, width + 1) ** 0.5).astype(np.float32)
-    mixing = scales[:, None] * np.linalg.qr(random.standard_normal((width, width)))[0].astype(np.float32)
-    centres = random.standard_normal((classes, 1, width)) + 0.7 * random.standard_normal((classes, 4, width))
-    centres = (centres * 4.5 / width**0.5).astype(np.float32)
-    truth = random.integers(classes, size=rows)
-    x = np.lib.format.open_memmap(paths[0], "w+", np.float32, (rows, width))
-    for part in np.array_split(np.arange(rows), 1 + rows // 50_000):
-        around = centres[truth[part], random.integers(4, size=len(part))]
-        x[part] = (around + random.standard_normal(around.shape, np.float32)) @ mixing
-    x.flush()
-    np.save(paths[1], corrupt_labels(truth, Noise("symmetric", classes, 0.2), 0)[0])
-    np.save(paths[2], truth)
-    return paths
-
-
-def process(*arguments):
-    """Seconds, peak GiB, and the JSON printed."""
-
-    def run():
-        with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
-            return child.stdout.read(), os.wait4(child.pid, 0)[2].ru_maxrss / 2**20
-
-    seconds, (out, peak) = timed(run)
-    return seconds, peak, json.loads(out)
-
-
 def audit(bench, x, labels, truth):
     flags = ["--labels", labels, "--truth", truth, "--out", bench.scratch / "audit", "--force", "--json", "--quiet"]
     seconds, peak, result = process("-m", "noisecli", "audit", x, *flags)
@@ -61,7 +25,7 @@ def audit(bench, x, labels, truth):
 
 
 def beside_cleanlab(bench):
-    paths = generate(bench, 50_000, 768, 10)
+    paths = generated.embeddings(bench.scratch, 50_000, 768, 10)
     ours, (seconds, peak, theirs) = audit(bench, *paths), process("-c", CLEANLAB, *paths)
     header("50,000 x 768, 20% wrong", "seconds", "peak GiB", "F1", "ratio")
     row("cleanlab, five-fold logistic regression", seconds, peak, theirs["f1"], 1.0)
@@ -69,10 +33,12 @@ def beside_cleanlab(bench):
 
 
 def growth(bench):
+    def measure(rows, classes):
+        return audit(bench, *generated.embeddings(bench.scratch, rows, 384, classes))
+
     header("rows x 384", "classes", "seconds", "peak GiB", "rate read (true 0.2)", "F1")
     for rows, classes in ((100_000, 10), (1_000_000, 10), (200_000, 1000)):
-        measured = bench.once(f"growth-{rows}", lambda *size: audit(bench, *generate(bench, *size)), rows, 384, classes)
-        row(f"{rows:,}", classes, *measured)
+        row(f"{rows:,}", classes, *bench.once(f"growth-{rows}", measure, rows, classes))
 
 
 if __name__ == "__main__":

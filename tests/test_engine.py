@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from noisecli.training.engine import Engine
 from noisecli.training.objectives import Believed, CoTeaching, Forward, Plain
 from noisecli.training.optimisers import Optimiser
 from noisecli.training.plan import make_plan
+from noisecli.training.sweep import Lane, find_critical, run_trials
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 MODELS = [
@@ -111,6 +114,23 @@ def test_augmenting_leaves_the_rows_as_they_were():
     engine = Engine(x, Plain(flipped(y, 0.1), "gambler"), make_plan(Learning(), x.shape, 4), CPU)
     engine.train(engine.batches.shuffle(), 3.9)
     assert (x == before).all()
+
+
+@pytest.mark.parametrize("name", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_trials_side_by_side_end_as_they_do_alone(name):
+    (x, y), device = blobs(), torch.device(name)
+    plan, search = (
+        make_plan(Learning(), x.shape, 4, average=False),
+        partial(find_critical, start=4, top=4, tolerance=0.2),
+    )
+
+    def trials(count):
+        lanes = [Lane(lambda: Engine(x, Plain(flipped(y, 0.4), "gambler"), plan, device), device) for _ in range(count)]
+        return {trial.o: trial for trial in run_trials(search, lanes)}
+
+    alone, together = trials(1), trials(3)
+    assert {trial.learned for trial in alone.values()} == {True, False}
+    assert alone == {o: together[o] for o in alone}
 
 
 @needs_cuda

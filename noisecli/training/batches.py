@@ -28,6 +28,7 @@ class Batches:
         self.rows, self.device = len(self.places), device
         self.size = min(plan.batch_size, self.rows)
         self.generator = torch.Generator().manual_seed(plan.seed)
+        self.jitter_generator = torch.Generator(device).manual_seed(plan.seed + 1)
         self.jitter = plan.jitter if plan.augment else 0.0
         self.shift = max(1, round(min(x.shape[1:3]) * SHIFT_SHARE)) if plan.augment and x.ndim == 4 else 0
         self.streamed = not fits(x.nbytes, device, plan.max_memory)
@@ -59,13 +60,13 @@ class Batches:
         if self.shift:
             return self.x[rows, down, across]
         x = self.x.index_select(0, rows)
-        # Uniform noise is several times cheaper to draw than normal noise, and does as well.
-        return x.add_(torch.empty_like(x).uniform_(-1, 1), alpha=self.jitter * 3**0.5) if self.jitter else x
+        if self.jitter:
+            # Uniform noise is several times cheaper to draw than normal noise, and does as well.
+            x.add_(torch.empty_like(x).uniform_(-1, 1, generator=self.jitter_generator), alpha=self.jitter * 3**0.5)
+        return x
 
     def _generators(self) -> dict[str, torch.Generator]:
-        on_gpu = self.device.type == "cuda"
-        jitter = torch.cuda.default_generators[torch.cuda.current_device()] if on_gpu else torch.default_generator
-        return {"random.order": self.generator, f"random.{self.device.type}": jitter}
+        return {"random.order": self.generator, f"random.{self.device.type}": self.jitter_generator}
 
     def random_state(self) -> dict[str, Tensor]:
         return {name: generator.get_state() for name, generator in self._generators().items()}

@@ -1,6 +1,7 @@
 """All that only CUDA needs: a step is dozens of tiny kernels, so it is recorded once and replayed."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
@@ -9,10 +10,16 @@ from torch import Tensor
 EAGER_STEPS = 3
 
 
+def own_stream(device: torch.device) -> AbstractContextManager[None]:
+    """Work under this context overlaps with that under others, which a small network leaves room for."""
+    return torch.cuda.stream(torch.cuda.Stream()) if device.type == "cuda" else nullcontext()
+
+
 class GraphedStep:
-    def __init__(self, step: Callable[[Tensor], None]) -> None:
+    def __init__(self, step: Callable[[Tensor], None], generator: torch.Generator) -> None:
         self.step, self.calls = step, 0
         self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self.graph.register_generator_state(generator)
 
     def __call__(self, batch: Tensor) -> None:
         self.calls += 1

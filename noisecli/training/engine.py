@@ -21,7 +21,7 @@ from noisecli.training.plan import Plan
 # The average is updated this often, and leans on about the last 1 / AVERAGE_POWER of training.
 AVERAGE_EVERY_STEPS, AVERAGE_POWER = 4, 4
 MEASURED_IMAGES = 2000
-SCORED_ROWS = 256
+SCORED_ROWS = {"cpu": 256, "cuda": 1024}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Engine:
         self.dtype = fast_dtype(device)
         self.record = torch.zeros(3, self.batches.rows, device=device)
         replayable = device.type == "cuda" and ranks.count == 1 and not self.batches.streamed
-        self.run_step = GraphedStep(self.step) if replayable else self.step
+        self.run_step = GraphedStep(self.step, self.batches.jitter_generator) if replayable else self.step
 
     def step(self, batch: Tensor) -> None:
         """Nothing here reads a value back from the device, so CUDA can replay it as a graph."""
@@ -78,7 +78,11 @@ class Engine:
             self.record.index_copy_(1, batch[0], torch.stack([losses, correct.float(), logits[0].softmax(1)[:, -1]]))
 
     def train(self, batches: Tensor, o: float | None, warming: bool = False) -> Tally:
-        """Take a step on each batch, and report on their rows. A whole epoch's are in the data's order."""
+        self.advance(batches, o, warming)
+        return self.tally(batches)
+
+    def advance(self, batches: Tensor, o: float | None, warming: bool = False) -> None:
+        """Take a step on each batch. On a GPU this returns before the work is done."""
         self.objective.prepare(o, self.steps // len(self.batches), warming)
         self.networks.train()
         kept, current = (_averaged(model) for model in (self.kept, self.model))
@@ -88,6 +92,9 @@ class Engine:
             if self.plan.average and self.steps % AVERAGE_EVERY_STEPS == 0:
                 weight = AVERAGE_POWER / (self.steps // AVERAGE_EVERY_STEPS + AVERAGE_POWER - 1)
                 torch._foreach_lerp_(kept, current, weight)
+
+    def tally(self, batches: Tensor) -> Tally:
+        """Report on the rows of these batches. A whole epoch's are in the data's order."""
         whole = len(batches) == len(self.batches)
         return Tally(*(self.record if whole else self.record[:, batches[:, 0].flatten()]).to("cpu", copy=True))
 
@@ -139,6 +146,7 @@ def as_arrays(tensors: Iterable[tuple[str, Tensor]]) -> Weights:
 def logits_of(model: nn.Module, x: Array | Tensor, rows: Array | None = None) -> Tensor:
     device = next(model.eval().parameters()).device
     dtype, wanted = fast_dtype(device), np.arange(len(x)) if rows is None else rows
-    parts = (torch.as_tensor(x[part]) for part in np.split(wanted, range(SCORED_ROWS, len(wanted), SCORED_ROWS)))
+    size = SCORED_ROWS[device.type]
+    parts = (torch.as_tensor(x[part]) for part in np.split(wanted, range(size, len(wanted), size)))
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
         return torch.cat([model(part.to(device)).float() for part in parts]).cpu()

@@ -1,10 +1,15 @@
 """The search for the critical payoff, below which a new model learns only to reserve."""
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import torch
 
 from noisecli.errors import RunError
 from noisecli.records import COLLAPSED_RESERVATION, Trial
+from noisecli.training.cuda import own_stream
 from noisecli.training.engine import Engine
 from noisecli.training.fit import diverged
 
@@ -19,19 +24,72 @@ DESCENT = 0.8
 # The edge moves with the seed, so the payoff to train with is this share of the way back up.
 MARGIN = 0.3
 
+# A search is told whether a payoff learns, and asks about one at a time.
+Search = Callable[[Callable[[float], bool]], object]
 
-def run_trial(engine: Engine, o: float) -> Trial:
-    """Train a new engine, with no warm-up, until its fate is plain."""
-    while True:
-        for batches in engine.batches.shuffle().split(LOOK_STEPS):
-            tally = engine.train(batches, o)
-            loss, reservation = float(tally.loss.mean()), float(tally.reservation.mean())
-            if not math.isfinite(loss):
-                raise diverged(f"the trial of o = {o:g}", loss)
-            gain = 1 - loss / math.log(o)
-            thriving = gain > SURE_GAIN and reservation < 1 - SURE_BET
-            if thriving or reservation > DEAD_RESERVATION or engine.steps >= MOST_STEPS:
-                return Trial(o, gain > 0 and reservation < COLLAPSED_RESERVATION, loss, reservation, engine.steps)
+
+class Lane:
+    """An engine that runs one trial after another, each from the same first state and with no warm-up."""
+
+    def __init__(self, make_engine: Callable[[], Engine], device: torch.device) -> None:
+        self.stream, self.o = own_stream(device), math.nan
+        with self.stream:
+            self.engine = make_engine()
+            self.first_state = self.engine.state()
+
+    def begin(self, o: float) -> None:
+        with self.stream:
+            self.engine.restore(self.first_state)
+        self.o, self.looks = o, (part for _ in count() for part in self.engine.batches.shuffle().split(LOOK_STEPS))
+
+    def advance(self) -> None:
+        with self.stream:
+            self.batches = next(self.looks)
+            self.engine.advance(self.batches, self.o)
+
+    def outcome(self) -> Trial | None:
+        """None until the trial's fate is plain."""
+        with self.stream:
+            tally, steps = self.engine.tally(self.batches), self.engine.steps
+        loss, reservation = float(tally.loss.mean()), float(tally.reservation.mean())
+        if not math.isfinite(loss):
+            raise diverged(f"the trial of o = {self.o:g}", loss)
+        gain = 1 - loss / math.log(self.o)
+        thriving = gain > SURE_GAIN and reservation < 1 - SURE_BET
+        if thriving or reservation > DEAD_RESERVATION or steps >= MOST_STEPS:
+            return Trial(self.o, gain > 0 and reservation < COLLAPSED_RESERVATION, loss, reservation, steps)
+        return None
+
+
+def _upcoming(search: Search, known: dict[float, bool], most: int) -> list[float]:
+    """The payoffs that the search may ask about next, found by guessing each answer both ways."""
+    asked: list[float] = []
+    guesses = deque([known])
+    while guesses and len(asked) < most:
+        try:
+            search((guess := guesses.popleft()).__getitem__)
+        except KeyError as unknown:
+            asked.append(o := unknown.args[0])
+            guesses += guess | {o: True}, guess | {o: False}
+        except RunError:  # these answers would end the search
+            pass
+    return list(dict.fromkeys(asked))
+
+
+def run_trials(search: Search, lanes: list[Lane]) -> Iterator[Trial]:
+    """Until the search has all its answers. Spare lanes run ahead, on trials that it may come to need."""
+    known: dict[float, bool] = {}
+    while wanted := _upcoming(search, known, len(lanes)):
+        spare = [lane for lane in lanes if lane.o not in wanted]
+        for o in wanted:
+            if all(lane.o != o for lane in lanes):
+                spare.pop().begin(o)
+        busy = [lane for lane in lanes if lane.o in wanted]
+        for lane in busy:
+            lane.advance()
+        for trial in filter(None, [lane.outcome() for lane in busy]):
+            known[trial.o] = trial.learned
+            yield trial
 
 
 def find_critical(learns: Callable[[float], bool], start: float, top: float, tolerance: float) -> tuple[float, float]:
