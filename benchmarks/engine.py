@@ -1,5 +1,6 @@
-"""An epoch beside a tutorial's DataLoader loop, with the same network, batch and optimiser, on generated data."""
+"""An epoch beside a tutorial's DataLoader loop, with the same network, batch and optimiser."""
 
+import generated
 import numpy as np
 import torch
 from common import Bench, header, row, timed
@@ -9,18 +10,21 @@ from torch.utils.data import DataLoader, Dataset, TensorDataset
 from torch.utils.flop_counter import FlopCounterMode
 from torchvision import transforms
 
-from noisecli.config import TrainOptions
+from noisecli.config import Reading, TrainOptions
 from noisecli.hardware import fast_dtype, pick_device
+from noisecli.records import ignore
 from noisecli.training.engine import Engine
 from noisecli.training.models import Standardise, build_model
 from noisecli.training.objectives import CoTeaching, Plain
 from noisecli.training.plan import make_plan
+from noisecli.workflows.loading import load
 
 DEVICE = pick_device("auto")
 BATCH, CLASSES, PAYOFF, TURNS = 128, 10, 9.9, 3
 # A GPU needs more rows for a steady measure.
 MORE = 20 if DEVICE.type == "cuda" else 1
-WORDS = np.random.default_rng(0).normal(size=(25_000, 100)).astype(np.float32)
+RANDOM = np.random.default_rng(0)
+WORDS = RANDOM.normal(size=(25_000, 100)).astype(np.float32)
 
 
 class TutorialImages(Dataset):
@@ -73,18 +77,10 @@ def matrix_throughput():
     return 2 * side**3 / min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
 
 
-def compare(model, shape, rows, coteaching=False):
-    random = np.random.default_rng(0)
-    y, start = random.integers(CLASSES, size=rows), {"0.weight": WORDS} if model == "lstm" else None
-    if len(shape) == 3:
-        dataset = TutorialImages(x := random.integers(256, size=(rows, *shape), dtype=np.uint8), y)
-    else:
-        x = (
-            random.integers(len(WORDS), size=(rows, *shape))
-            if start
-            else random.normal(size=(rows, *shape)).astype("f")
-        )
-        dataset = TensorDataset(torch.as_tensor(x), torch.as_tensor(y))
+def compare(model, x, coteaching=False):
+    rows, shape = len(x), x.shape[1:]
+    y, start = RANDOM.integers(CLASSES, size=rows), {"0.weight": WORDS} if model == "lstm" else None
+    dataset = TutorialImages(x, y) if x.ndim == 4 else TensorDataset(torch.as_tensor(x), torch.as_tensor(y))
     networks = nn.ModuleList(tutorial_network(model, shape, start) for _ in range(1 + coteaching))
     optimizer = torch.optim.Adam(networks.parameters())
     resident = torch.as_tensor(x, device=DEVICE), torch.as_tensor(y, device=DEVICE)
@@ -111,19 +107,27 @@ def start_table():
     header("network", "rows", "an epoch, s", "to a DataLoader loop", "to resident data", "share of matrix throughput")
 
 
+def digits(bench, rows):
+    if (bench.data / "mnist").exists():
+        return load(bench.data / "mnist", Reading(), ignore).dataset.columns[0].values[:rows]
+    return generated.digits(rows)[0][..., None]
+
+
 def mnist(bench):
     start_table()
-    compare("cnn-mnist", (28, 28, 1), 60_000)
+    compare("cnn-mnist", digits(bench, 60_000))
 
 
 def others(bench):
+    vectors = RANDOM.standard_normal((51_200, 384), np.float32)
+    images = RANDOM.integers(256, size=(256 * MORE, 32, 32, 3), dtype=np.uint8)
     start_table()
-    compare("linear", (384,), 25_600)
-    compare("mlp", (384,), 25_600)
-    compare("cnn-mnist", (28, 28, 1), 1920 * min(MORE, 4), coteaching=True)
-    compare("cnn-cifar", (32, 32, 3), 256 * MORE)
-    compare("resnet18", (32, 32, 3), 128 * MORE)
-    compare("lstm", (200,), 256 * MORE)
+    compare("linear", vectors)
+    compare("mlp", vectors)
+    compare("cnn-mnist", digits(bench, 3840 * min(MORE, 4)), coteaching=True)
+    compare("cnn-cifar", images)
+    compare("resnet18", images[: len(images) // 2])
+    compare("lstm", RANDOM.integers(len(WORDS), size=(512 * MORE, 200)))
 
 
 if __name__ == "__main__":

@@ -40,6 +40,14 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def keep_freed_memory() -> None:
+    """glibc hands a step's buffers back to the system, to be paged in anew, until it has seen a larger one freed.
+
+    See the dynamic M_MMAP_THRESHOLD in mallopt(3), which goes up to 32 MiB.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
 def fits(size: int, device: torch.device, most_gib: float | None) -> bool:
     """Whether so many bytes of rows may live on the device."""
     if most_gib is not None:

@@ -48,7 +48,8 @@ def untimed(path):
 def test_a_run_that_is_cut_off_resumes_exactly(cli, stage, sign, code):
     save_blobs(rate=0.3)
     before, line = files_in("."), "train d.npz --epochs 16"
-    process = start(line + " --out cut")
+    # A shell's background job ignores SIGINT, and so would its children.
+    process = start(line + " --out cut", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_for(f"cut/checkpoint-{stage}.safetensors", process)
     process.send_signal(sign)
     assert "Traceback" not in process.communicate()[1]

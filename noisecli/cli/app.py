@@ -1,6 +1,8 @@
 """The commands, and how each one ends."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -114,6 +116,9 @@ _add(noisecli.cache, config.CacheOptions, {}, "--clear")
 
 
 def main() -> None:
+    # torch brings a million lasting objects. Searching them for garbage, at the start and the end, takes a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="noisecli")

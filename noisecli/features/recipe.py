@@ -19,7 +19,8 @@ from noisecli.records import Array, Column, Dataset, Schema
 STEPS = {
     step.__name__: step for step in (Pixels, Tokens, ImageEncoder, TextEncoder, Tfidf, Numbers, Categories, Vectors)
 }
-MEASURED_ROWS = 20_000
+# Columns are scaled by a sample of about this many cells, within these counts of rows.
+MEASURED_CELLS, MEASURED_ROWS = 2_000_000, (4000, 20_000)
 
 
 def choose_steps(dataset: Dataset, context: Context, model: str) -> list[Step]:
@@ -92,7 +93,8 @@ class Recipe:
     def scaled_for(self, blocks: list[Array]) -> Self:
         if self.is_raw:
             return self
-        rows = np.unique(np.linspace(0, len(blocks[0]) - 1, MEASURED_ROWS).astype(int))
+        count = np.clip(MEASURED_CELLS // max(1, sum(block[0].size for block in blocks)), *MEASURED_ROWS)
+        rows = np.unique(np.linspace(0, len(blocks[0]) - 1, count).astype(int))
         samples = [block[rows].reshape(len(rows), -1).astype(np.float64) for block in blocks]
         centre = np.concatenate([sample.mean(0) for sample in samples])
         spread = np.concatenate([_spread(*pair) for pair in zip(self.steps, samples, strict=True)])

@@ -12,6 +12,11 @@ JUDGING_ROWS = 5000
 CLEANED_PENALTY = 0.3
 
 
+def gram_of(x: Tensor) -> Tensor:
+    """NumPy sees that the product is symmetric, and does half the work."""
+    return x.T @ x if x.is_cuda else torch.from_numpy(x.numpy().T @ x.numpy())
+
+
 def _factor(matrix: Tensor) -> Tensor:
     """Rounding can leave a float32 matrix short of positive, so its diagonal is raised until it factorises."""
     for power in range(-7, 0):
@@ -27,7 +32,7 @@ class FoldedRidge:
 
     def __init__(self, features: Tensor, metric: Tensor, targets: Tensor, sizes: Sequence[int]) -> None:
         self.features, self.parts, answers = features, features.split(list(sizes)), targets.split(list(sizes))
-        grams = [part.T @ part for part in self.parts]
+        grams = list(map(gram_of, self.parts))
         self.moments = [part.T @ answer for part, answer in zip(self.parts, answers, strict=True)]
         gram, self.moment = torch.stack(grams).sum(0), torch.stack(self.moments).sum(0)
         scale = gram.trace().clamp_min(1e-12)

@@ -140,7 +140,8 @@ def score_rows(
     second_round = len(x) // count * classes <= SECOND_ROUND_CELLS
     members, blocks = [np.flatnonzero(block_of == block) for block in range(count)], []
     for rows in members:
-        blocks.append(_score_block(x[rows], labels[rows], classes, codes[rows], is_table, second_round, seed, device))
+        part = x[rows] if count > 1 else np.require(x, requirements="W")
+        blocks.append(_score_block(part, labels[rows], classes, codes[rows], is_table, second_round, seed, device))
         if count > 1:
             on(Advance("Scoring blocks of rows", len(blocks), count))
     back = np.argsort(np.concatenate(members))

@@ -10,6 +10,8 @@ from noisecli.training.plan import Plan
 
 # An image moves by up to this share of its side: 2 pixels in 28. Flips would turn a b into a d.
 SHIFT_SHARE = 1 / 14
+# A vector's noise is one of this many windows on a strip that is drawn once. Drawing anew would cost more than a head.
+NOISE_WINDOWS = 2**16
 
 
 def _every_shift(images: Tensor, shift: int) -> Tensor:
@@ -21,16 +23,18 @@ def _every_shift(images: Tensor, shift: int) -> Tensor:
 
 
 class Batches:
-    """A batch is named by a (3, size) tensor: the rows, and how far down and across each is shifted."""
+    """A batch is named by a (3, size) tensor: the rows, and how far down and across each, or its noise, is shifted."""
 
     def __init__(self, x: Array, rows: Array | None, plan: Plan, device: torch.device) -> None:
         self.source, self.places = x, np.arange(len(x)) if rows is None else rows
         self.rows, self.device = len(self.places), device
         self.size = min(plan.batch_size, self.rows)
         self.generator = torch.Generator().manual_seed(plan.seed)
-        self.jitter_generator = torch.Generator(device).manual_seed(plan.seed + 1)
-        self.jitter = plan.jitter if plan.augment else 0.0
         self.shift = max(1, round(min(x.shape[1:3]) * SHIFT_SHARE)) if plan.augment and x.ndim == 4 else 0
+        self.noise: Tensor | None = None
+        if plan.augment and plan.jitter:
+            strip = torch.randn(NOISE_WINDOWS + x.shape[1], generator=self.generator) * plan.jitter
+            self.noise = strip.to(device).unfold(0, x.shape[1], 1)
         self.streamed = not fits(x.nbytes, device, plan.max_memory)
         if not self.streamed:
             self.x = self._laid_out(x if rows is None else x[rows])
@@ -49,7 +53,8 @@ class Batches:
     def shuffle(self) -> Tensor:
         """An epoch's batches. The last is filled up from the first, since a CUDA graph has one shape."""
         order = torch.randperm(self.rows, generator=self.generator).repeat(2)[: len(self) * self.size]
-        shifts = torch.randint(2 * self.shift + 1, (2, len(order)), generator=self.generator)
+        moves = 2 * self.shift + 1 if self.noise is None else NOISE_WINDOWS
+        shifts = torch.randint(moves, (2, len(order)), generator=self.generator)
         return torch.cat([order[None], shifts]).view(3, len(self), self.size).transpose(0, 1).to(self.device)
 
     def fetch(self, batch: Tensor) -> Tensor:
@@ -60,18 +65,4 @@ class Batches:
         if self.shift:
             return self.x[rows, down, across]
         x = self.x.index_select(0, rows)
-        if self.jitter:
-            # Uniform noise is several times cheaper to draw than normal noise, and does as well.
-            x.add_(torch.empty_like(x).uniform_(-1, 1, generator=self.jitter_generator), alpha=self.jitter * 3**0.5)
-        return x
-
-    def _generators(self) -> dict[str, torch.Generator]:
-        return {"random.order": self.generator, f"random.{self.device.type}": self.jitter_generator}
-
-    def random_state(self) -> dict[str, Tensor]:
-        return {name: generator.get_state() for name, generator in self._generators().items()}
-
-    def set_random_state(self, state: dict[str, Tensor]) -> None:
-        for name, generator in self._generators().items():
-            if name in state:  # a run may resume on another kind of device
-                generator.set_state(state[name])
+        return x if self.noise is None else x.add_(self.noise[down])

@@ -16,10 +16,9 @@ def own_stream(device: torch.device) -> AbstractContextManager[None]:
 
 
 class GraphedStep:
-    def __init__(self, step: Callable[[Tensor], None], generator: torch.Generator) -> None:
+    def __init__(self, step: Callable[[Tensor], None]) -> None:
         self.step, self.calls = step, 0
         self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-        self.graph.register_generator_state(generator)
 
     def __call__(self, batch: Tensor) -> None:
         self.calls += 1

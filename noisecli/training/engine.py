@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from noisecli import ranks
-from noisecli.hardware import fast_dtype
+from noisecli.hardware import fast_dtype, keep_freed_memory
 from noisecli.records import Array, Weights
 from noisecli.training.batches import Batches
 from noisecli.training.cuda import GraphedStep
@@ -58,10 +58,12 @@ class Engine:
         self.kept = copy.deepcopy(self.model).requires_grad_(False) if plan.average else self.model
         self.best: nn.Module | None = None
         self.optimiser = Optimiser(plan.optimizer, list(self.networks.parameters()), plan.lr)
-        self.dtype = fast_dtype(device)
+        # One thin layer takes less time than its casts would.
+        self.dtype = torch.float32 if plan.model == "linear" else fast_dtype(device)
+        keep_freed_memory()
         self.record = torch.zeros(3, self.batches.rows, device=device)
         replayable = device.type == "cuda" and ranks.count == 1 and not self.batches.streamed
-        self.run_step = GraphedStep(self.step, self.batches.jitter_generator) if replayable else self.step
+        self.run_step = GraphedStep(self.step) if replayable else self.step
 
     def step(self, batch: Tensor) -> None:
         """Nothing here reads a value back from the device, so CUDA can replay it as a graph."""
@@ -114,7 +116,8 @@ class Engine:
 
     def state(self) -> Weights:
         """All that the next step depends on."""
-        return as_arrays((self._tensors() | self.batches.random_state() | {"steps": torch.tensor(self.steps)}).items())
+        progress = {"steps": torch.tensor(self.steps), "random": self.batches.generator.get_state()}
+        return as_arrays((self._tensors() | progress).items())
 
     def restore(self, state: Weights) -> None:
         saved = {name: torch.tensor(values) for name, values in state.items()}
@@ -123,7 +126,7 @@ class Engine:
         for name, tensor in self._tensors().items():
             tensor.copy_(saved[name])
         self.steps = int(saved["steps"])
-        self.batches.set_random_state(saved)
+        self.batches.generator.set_state(saved["random"])
 
 
 def _averaged(model: nn.Module) -> list[Tensor]:
