@@ -1,7 +1,10 @@
 """Which device runs the work, and in what precision."""
 
+import ctypes
 import os
-from contextlib import suppress
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +16,8 @@ from noisecli.errors import InputError
 # Rows may take this share of the memory: laying them out takes as much again, and the model needs room too.
 RESIDENT_SHARE = 0.25
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# From mallopt(3).
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, KEPT_BYTES = -1, -3, 2**30
 
 
 def pick_device(name: str) -> torch.device:
@@ -40,12 +45,24 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def keep_freed_memory() -> None:
-    """glibc hands a step's buffers back to the system, to be paged in anew, until it has seen a larger one freed.
+@contextmanager
+def rough_products() -> Iterator[None]:
+    """A processor with bfloat16 multiplies in it, and still adds up in float32. That takes half the time or less."""
+    setting = torch.backends.mkldnn.matmul  # type: ignore[attr-defined, unused-ignore]
+    before = setting.fp32_precision
+    if fast_dtype(torch.device("cpu")) == torch.bfloat16:
+        setting.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        setting.fp32_precision = before
 
-    See the dynamic M_MMAP_THRESHOLD in mallopt(3), which goes up to 32 MiB.
-    """
-    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+def keep_freed_memory() -> None:
+    """glibc would hand each step's buffers back to the system, and paging them in again takes a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, KEPT_BYTES)
 
 
 def fits(size: int, device: torch.device, most_gib: float | None) -> bool:

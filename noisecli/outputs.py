@@ -32,6 +32,9 @@ def check_output(
             raise InputError(f"The output {out} holds the input {source}. Choose another --out.")
     if blocker := next((parent for parent in target.parents if parent.is_file()), None):
         raise InputError(f"{blocker} is a file, so {out} cannot be made in it. Choose another --out.")
+    holder = target if folder and target.is_dir() else next(filter(Path.exists, target.parents), target)
+    if not os.access(holder, os.W_OK):
+        raise InputError(f"{holder} is read-only, so {out} cannot be made in it. Choose another --out.")
     if not os.path.lexists(out) or (out.is_dir() and not any(out.iterdir())):
         return
     if folder and not out.is_dir():

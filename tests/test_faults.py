@@ -79,6 +79,37 @@ def test_a_full_disk_keeps_the_earlier_output(cli):
     assert (process.returncode, files_in(".")) == (3, before)
 
 
+@pytest.mark.parametrize("line", ["audit d.npz --out locked/audit", "corrupt d.npz --rate 0.1 --out locked/noisy.npz"])
+def test_a_read_only_folder_is_refused_before_the_work(line):
+    save_blobs()
+    Path("locked").mkdir(0o555)
+    # Root writes anywhere, unless it gives that up.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
+    process = start(line, [*as_a_user, sys.executable])
+    message = process.communicate()[1]
+    assert message.startswith("Error") and "locked is read-only" in message
+    assert process.returncode == 2
+
+
+def test_too_little_memory_is_explained():
+    np.savez("d.npz", x=np.random.default_rng(0).integers(0, 255, (20, 16, 16), np.uint8), y=np.arange(20) % 2)
+    limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (6 * 2**30,) * 2)}
+    process = start("train d.npz --model cnn-mnist --image-size 2000 --device cpu --out run", **limited)
+    assert "Out of memory. Try" in process.communicate()[1]
+    assert process.returncode == 3
+    assert not Path("run/run.json").exists()
+
+
+def test_two_commands_share_the_cache(cli):
+    texts, topics = sentences(200)
+    write_rows("d.csv", {"text": texts, "label": topics})
+    processes = [start("estimate-noise d.csv --json") for _ in range(2)]
+    rates = [json.loads(process.communicate()[0])["noise_rate"] for process in processes]
+    again = cli("estimate-noise d.csv --json")
+    assert "Encoding" not in again.err
+    assert rates == pytest.approx([json.loads(again.out)["noise_rate"]] * 2, abs=0.002)
+
+
 def test_two_ranks_train_as_one_does(cli):
     save_blobs(rate=0.3)
     line = "train d.npz --noise-rate 0.3 --epochs 12"

@@ -45,7 +45,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def distinct(cells: pa.Array) -> tuple[list[str], Array]:
     """The different values, and each row's index among them."""
-    encoded = pc.dictionary_encode(cells)
+    encoded = pa.chunked_array(pc.dictionary_encode(cells)).combine_chunks()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
@@ -57,8 +57,10 @@ def filled(cells: pa.Array) -> pa.Array:
 
 def probe(cells: pa.Array) -> pa.Array:
     """Filled cells from all over a column: enough to tell its type."""
-    spread = np.linspace(0, len(cells) - 1, min(len(cells), PROBE_CELLS)).astype(int)
-    found = filled(cells.take(spread)).drop_null()
+    # A mask, since picking by index would first join the column's chunks.
+    spread = np.zeros(len(cells), bool)
+    spread[np.linspace(0, len(cells) - 1, min(len(cells), PROBE_CELLS)).astype(int)] = True
+    found = filled(cells.filter(spread)).drop_null()
     return found if len(found) > PROBE_CELLS / 10 else filled(cells).drop_null()[:PROBE_CELLS]
 
 

@@ -1,11 +1,13 @@
 """CSV and TSV. A copy differs from its source only in the label cells and the dropped rows."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,14 +23,13 @@ from noisecli.data.table import (
     column_names,
     find_header,
     label_names,
-    plain,
     without_empty_rows,
 )
 from noisecli.errors import InputError
 
 DELIMITERS = ",\t;|"
 DECIMALS = {",": ".", ";": ","}
-MAX_ROW_BYTES = 8 << 20
+MAX_ROW_BYTES, TOP_BYTES = 8 << 20, 1 << 20
 BOM = "\ufeff"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -48,10 +49,16 @@ class Record:
 
 @dataclass(frozen=True)
 class Dialect:
-    text: str
+    """`content` is in UTF-8. A large file is read without ever being decoded whole."""
+
+    content: bytes
     name: str
-    delimiter: str
+    delimiter: str = ","
     quoted: bool = True
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.content, "utf-8", self.name)
 
     def records(self, start: int, strict: bool = False) -> Iterator[Record]:
         """Rows with their places in the text. Slow, so kept for the top rows, faults and copies."""
@@ -87,6 +94,11 @@ class Dialect:
                     f"{len(header.cells)}. Mend that row, or quote cells that hold {self.delimiter!r}."
                 )
 
+    def closes_its_quotes(self, start: int) -> bool:
+        inner = rf"[^{re.escape(self.delimiter)}\r\n]"
+        quotes = rf'(?:[^"]*+(?:(?<={inner})"|"(?:[^"]++|"")*+"(?!{inner})))*+[^"]*+'
+        return bool(re.compile(quotes.encode()).fullmatch(self.content, start))
+
     def with_cell(self, row: str, index: int, value: str) -> str:
         mark = re.escape(self.delimiter)
         cell = (r'(?>"(?:[^"]+|"")*+")?+' if self.quoted else "") + rf"[^{mark}\r\n]*+"
@@ -97,36 +109,36 @@ class Dialect:
         return row[: found.start(1)] + value + row[found.end(1) :]
 
 
-def _find_layout(text: str, name: str, options: Reading) -> tuple[Dialect, Record]:
+def _find_layout(top: Dialect, options: Reading) -> tuple[str, Record]:
     """The delimiter under which the header is best recognised, and most rows are as wide as it."""
-    start = int(text.startswith(BOM))
+    if "\0" in top.text[:4096]:
+        raise InputError(f"{top.name} is not {options.encoding} text. If it is UTF-16, pass --encoding utf-16.")
+    start = int(top.text.startswith(BOM))
     delimiters = options.delimiter or DELIMITERS
-    if hint := re.compile(r"sep=(.)\r?\n").match(text, start):  # Excel's own way to name it
+    if hint := re.compile(r"sep=(.)\r?\n").match(top.text, start):  # Excel's own way to name it
         start, delimiters = hint.end(), options.delimiter or hint[1]
     layouts = []
     for delimiter in delimiters:
-        dialect = Dialect(text, name, delimiter)
-        # Short of the limit on a cell, so that a stray quote cannot end the search.
-        top = Dialect(text[: start + MAX_ROW_BYTES], name, delimiter)
-        records = list(islice(top.records(start), TOP_ROWS))
+        records = list(islice(replace(top, delimiter=delimiter).records(start), TOP_ROWS))
         if all(record.is_empty for record in records):
             continue
         index, named = find_header([record.cells for record in records], label_names(options.label_column))
         width = len(records[index].cells)
         agreeing = Counter(len(record.cells) for record in records[index:])[width]
-        layouts.append(((named, width > 1, agreeing, width), dialect, records[index]))
+        layouts.append(((named, width > 1, agreeing, width), delimiter, records[index]))
     if not layouts:
-        raise InputError(f"{name} is empty.")
+        raise InputError(f"{top.name} is empty.")
     return max(layouts, key=lambda layout: layout[0])[1:]
 
 
-def _parse(dialect: Dialect, header: Record, names: list[str]) -> dict[str, pa.Array]:
-    body = dialect.text[header.end :].encode()
-    if not body or body.isspace():
+def _parse(dialect: Dialect, header: Record, start: int, names: list[str]) -> dict[str, pa.Array]:
+    """The rows from byte `start` on."""
+    content = dialect.content
+    if not re.compile(rb"\S").search(content, start):
         return {}
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(body),
+            pa.py_buffer(content)[start:],
             pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
@@ -134,34 +146,38 @@ def _parse(dialect: Dialect, header: Record, names: list[str]) -> dict[str, pa.A
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip",
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
         dialect.check(header)
         raise InputError(f"{dialect.name} has a row over the limit of {MAX_ROW_BYTES >> 20} MiB.") from None
     # Arrow lets a stray quote swallow the rows after it, so cells that span lines get a strict reading.
-    if dialect.quoted and b'"' in body and body.count(b"\n") + (body[-1:] != b"\n") != len(table):
-        dialect.check(header)
-    return without_empty_rows({name: plain(table[name]) for name in names})
+    if dialect.quoted and content.find(b'"', start) >= 0:
+        lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
+        if lines != len(table) and not dialect.closes_its_quotes(start):
+            dialect.check(header)
+    return without_empty_rows(dict(zip(names, table.columns, strict=True)))
 
 
 def parse_delimited(content: bytes, name: str, options: Reading) -> Table:
-    text = decode(content, options.encoding, name)
-    if "\0" in text[:4096]:
-        raise InputError(f"{name} is not {options.encoding} text. If it is UTF-16, pass --encoding utf-16.")
-    dialect, header = _find_layout(text, name, options)
+    if codecs.lookup(options.encoding).name != "utf-8":
+        content = decode(content, options.encoding, name).encode()
+    # Whole lines, and short of the limit on a cell, so that a stray quote cannot end the search.
+    top = Dialect(content[: content.find(b"\n", TOP_BYTES) + 1 or None], name)
+    delimiter, header = _find_layout(top, options)
+    dialect, start = Dialect(content, name, delimiter), len(top.text[: header.end].encode())
     names = column_names(header.cells, name)
     try:
-        columns = _parse(dialect, header, names)
+        columns = _parse(dialect, header, start, names)
     except InputError:
-        if dialect.delimiter != "\t":
+        if delimiter != "\t":
             raise
         # In most TSV files a quote is an ordinary character.
-        dialect = Dialect(text, name, "\t", quoted=False)
-        columns = _parse(dialect, header, names)
+        dialect = replace(dialect, quoted=False)
+        columns = _parse(dialect, header, start, names)
 
     def write(out: Path, label_column: str | None, edit: Edit) -> None:
-        copy, copied = io.StringIO(), 0
+        text, copy, copied = dialect.text, io.StringIO(), 0
         rows = (row for row in dialect.records(header.end) if not row.is_empty or len(row.cells) == len(names) == 1)
         for row, label, changed, keep in zip(rows, edit.labels, edit.changed, edit.keep, strict=True):
             if not keep or (changed and label_column):

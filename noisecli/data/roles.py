@@ -125,9 +125,12 @@ def _is_id(column: Column, values: Array) -> bool:
 def _copies_label(codes: Array, count: int, labels: Array, kind: Kind) -> bool:
     """Whether the label can be looked up from the column's value, in whatever coding."""
     known = labels != UNLABELLED
-    classes = len(np.unique(labels[known]))
+    classes = len(pd.unique(labels[known]))
     if classes < 2 or not classes <= count <= (classes + 1 if kind == "number" else max(classes + 1, len(codes) / 10)):
         return False
-    pairs = pd.DataFrame({"code": codes[known], "label": labels[known]})
-    lookup = pairs.value_counts().reset_index().drop_duplicates("code").set_index("code")["label"]
-    return bool((pairs["code"].map(lookup) == pairs["label"]).groupby(pairs["label"]).mean().mean() >= COPY_SHARE)
+    codes, labels = codes[known], labels[known]
+    sizes, lookup = np.bincount(labels), np.zeros(count, int)
+    pairs, counts = np.unique(codes * len(sizes) + labels, return_counts=True)
+    values, their_labels = np.divmod(pairs[np.argsort(counts, kind="stable")], len(sizes))
+    lookup[values] = their_labels  # the commonest comes last, and stays
+    return bool((np.bincount(labels, lookup[codes] == labels)[sizes > 0] / sizes[sizes > 0]).mean() >= COPY_SHARE)

@@ -97,7 +97,7 @@ def without_empty_rows(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         return columns
     empty = np.arange(len(next(iter(columns.values()))))
     rows = len(empty)
-    for cells in columns.values():
+    for cells in sorted(columns.values(), key=lambda cells: cells.nbytes):
         cells = cells if len(empty) == rows else cells.take(empty)
         blank = pc.equal(pc.utf8_trim_whitespace(cells), "") if is_text(cells) else pc.is_null(cells)
         empty = empty[pc.fill_null(blank, True).to_numpy(zero_copy_only=False)]

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from noisecli.records import Array
 
-CANDIDATES = 8
+CANDIDATES, MANY_CLASSES = 8, 100
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Evidence:
         """`parts` are (rows, classes), one for each scorer. They are centred and scaled in place."""
         classes, blend = parts[0].shape[1], torch.zeros_like(parts[0])
         for part, scale in zip(parts, scales or list(map(spread, parts)), strict=True):
-            blend += part.sub_(part.mean(0)).div_(scale)
+            part.sub_(part.mean(0)).div_(scale)
+            blend.add_(part, alpha=_say(part, labels) if classes > MANY_CLASSES else 1)
         places = min(classes, CANDIDATES)
         candidates = blend.topk(places)[1]
         tops = torch.stack([part.gather(1, candidates).T for part in parts])
@@ -80,3 +81,10 @@ class Scored:
 def spread(scores: Tensor) -> float:
     sample = scores[:: max(1, len(scores) // 10_000)]
     return max(float((sample - sample.mean(0)).std()), 1e-9)
+
+
+def _say(scores: Tensor, labels: Tensor) -> float:
+    """Among many classes votes are spikes, which would crowd out a better scorer's candidates."""
+    step = max(1, len(scores) // 10_000)
+    peaks, likeliest = scores[::step].max(1)
+    return (float((likeliest == labels[::step]).float().mean()) + 1e-3) / max(float(peaks.mean()), 1e-9)

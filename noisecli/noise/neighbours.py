@@ -1,5 +1,6 @@
 """Each row's nearest rows, in time that grows with the rows and not with their square."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from math import log
 
@@ -9,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
+from noisecli.hardware import rough_products
 from noisecli.records import Array
 
 COUNT = 32
@@ -16,7 +18,7 @@ COUNT = 32
 CELL_ROWS, CELLS_SEARCHED, MOST_CELLS = 500, 4, 2048
 # A crowded cell offers a sample of its rows.
 MOST_CANDIDATES = 6000
-CHUNK_ROWS = 4096
+CHUNK_ROWS, ROUGH_WIDTH = 4096, 128
 # A near copy is at most this share of the usual distance to the last neighbour, and so near that rows
 # come this close by accident for only this share of the data.
 COPY_DISTANCE, ACCIDENTS = 0.4, 0.02
@@ -34,7 +36,12 @@ class Neighbours:
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:
-    return torch.addmm(b.square().sum(1), a, b.T, alpha=-2).add_(a.square().sum(1, keepdim=True)).clamp_min_(0)
+    """Wide rows are rounded first, which moves them by a thousandth and makes rough products of them exact."""
+    if rough := a.shape[1] >= ROUGH_WIDTH:
+        a, b = a.bfloat16().float(), b.bfloat16().float()
+    with rough_products() if rough else nullcontext():
+        products = a @ (-2 * b).T
+    return products.add_(b.square().sum(1)).add_(a.square().sum(1, keepdim=True)).clamp_min_(0)
 
 
 def _nearest_cells(x: Tensor, random: np.random.Generator) -> Tensor:

@@ -1,20 +1,24 @@
 """Ridge regression for every fold at once. A fold's model is the sums of all rows, less that fold's own."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
 
+from noisecli.hardware import rough_products
+
 # Relative to the features' own scale, tried from the largest down.
 PENALTIES = [10 ** (1.5 - 0.75 * step) for step in range(9)]
-JUDGING_ROWS = 5000
+JUDGING_ROWS, ROUGH_ROWS = 5000, 2000
 # Cleaned labels carry less noise, so they need less holding back.
 CLEANED_PENALTY = 0.3
 
 
-def gram_of(x: Tensor) -> Tensor:
-    """NumPy sees that the product is symmetric, and does half the work."""
-    return x.T @ x if x.is_cuda else torch.from_numpy(x.numpy().T @ x.numpy())
+def _gram(x: Tensor) -> Tensor:
+    """Rough products err by far less than the diagonal that `_factor` adds."""
+    with rough_products() if len(x) >= ROUGH_ROWS else nullcontext():
+        return x.T @ x
 
 
 def _factor(matrix: Tensor) -> Tensor:
@@ -32,7 +36,7 @@ class FoldedRidge:
 
     def __init__(self, features: Tensor, metric: Tensor, targets: Tensor, sizes: Sequence[int]) -> None:
         self.features, self.parts, answers = features, features.split(list(sizes)), targets.split(list(sizes))
-        grams = list(map(gram_of, self.parts))
+        grams = list(map(_gram, self.parts))
         self.moments = [part.T @ answer for part, answer in zip(self.parts, answers, strict=True)]
         gram, self.moment = torch.stack(grams).sum(0), torch.stack(self.moments).sum(0)
         scale = gram.trace().clamp_min(1e-12)

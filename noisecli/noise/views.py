@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from noisecli.noise.neighbours import squared_distances
-from noisecli.noise.ridge import gram_of
 
 # The widths that the linear model, and distances, are computed at.
 LINEAR_WIDTH, COMPACT_WIDTH = 1024, 256
@@ -40,7 +39,7 @@ def narrowed(x: Tensor, width: int, random: np.random.Generator) -> Tensor:
         return x
     sample = x[random.permutation(len(x))[:MEASURED_ROWS]]
     if x.shape[1] <= LINEAR_WIDTH:
-        return x @ torch.linalg.eigh(gram_of(sample).double())[1][:, -width:].float()
+        return x @ torch.linalg.eigh((sample.T @ sample).double())[1][:, -width:].float()
     return x @ torch.svd_lowrank(sample, min(width, len(sample)))[2]
 
 

@@ -47,7 +47,7 @@ def load(data: Any, options: Reading, on: Listener, split: str = "train", group:
 
 
 def check_classes(dataset: Dataset) -> None:
-    present = [dataset.classes[code] for code in np.unique(dataset.labels) if code != UNLABELLED]
+    present = [dataset.classes[code] for code in np.flatnonzero(np.bincount(dataset.labels - UNLABELLED)[1:])]
     if not present:
         raise InputError(f"None of DATA's {len(dataset):,} rows has a label. Pass them with --labels FILE.")
     if len(present) == 1:
