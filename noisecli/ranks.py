@@ -1,9 +1,9 @@
 """Several processes under torchrun. In a process on its own, everything here does nothing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -59,6 +59,20 @@ def from_leader(value: Value) -> Value:
 
         torch.distributed.broadcast_object_list(box, 0, device=torch.device("cpu"))
     return box[0]
+
+
+def shared_map(function: Callable[[Any], Value], items: Any) -> list[Value]:
+    """Each rank works out its run of the `items`, and all get every result."""
+    parts = [list(map(function, items[share_of(len(items))]))] * count
+    if count > 1:
+        import torch
+
+        torch.distributed.all_gather_object(parts, parts[0])
+    return [value for part in parts for value in part]
+
+
+def share_of(length: int) -> slice:
+    return slice(length * rank // count, length * (rank + 1) // count)
 
 
 def add_up(tensors: Sequence["Tensor"]) -> None:

@@ -223,3 +223,14 @@ def test_honest_probabilities_of_clean_easy_data_are_not_called_memorised():
     x, y = blobs(300)
     p = cross_val_predict(LogisticRegression(), x, y, method="predict_proba")
     assert noisecli.estimate_noise(x, labels=y, probs=p, max_noise=0.05).verdict == "ok"
+
+
+def test_many_classes_that_neighbours_cannot_tell_apart_do_not_read_as_noise(cli):
+    """A few loud directions decide who is near, and only a linear model hears the quiet ones."""
+    x, y = blobs(rows=7500, classes=150, width=150, gap=7)
+    random = np.random.default_rng(3)
+    loud = random.normal(size=(len(x), 30)) @ random.normal(size=(30, 150)) * 3
+    np.savez("d.npz", x=(x + loud).astype(np.float32), y=flipped(y, 0.2))
+    result = cli.json("estimate-noise d.npz")
+    assert result["interval"][0] <= 0.2 <= result["interval"][1]
+    assert result["noise_rate"] == pytest.approx(0.2, abs=0.08)

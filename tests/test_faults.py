@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from making import files_in, rows_of, save_blobs, sentences, write_rows
+from making import files_in, rows_of, save_blobs, save_pictures, sentences, write_rows
 from safetensors.numpy import load_file
 
 NOISECLI = [sys.executable, "-m", "noisecli"]
@@ -138,15 +138,17 @@ def test_a_rank_that_dies_ends_the_job(cli):
     assert not any(worker.is_running() for worker in workers)
 
 
-def test_two_ranks_share_the_encoding(cli):
+@pytest.mark.parametrize("data", ["d.csv", "photos"])
+def test_two_ranks_share_the_encoding(cli, data):
     texts, topics = sentences(80)
     write_rows("d.csv", {"text": texts, "label": topics})
-    process = two_ranks("audit d.csv --json --out audit")
+    save_pictures("photos", 15)
+    process = two_ranks(f"audit {data} --json --out audit")
     out, err = process.communicate()
     assert process.returncode == 0, err
-    shares = [int(line.split()[-1]) for line in err.splitlines() if line.startswith("Encoding text")]
+    shares = [int(line.split()[-1]) for line in err.splitlines() if line.startswith("Encoding")]
     assert len(set(shares)) == 1
-    assert 0 < shares[0] < len(set(texts))
-    again = cli("estimate-noise d.csv --json")
+    assert 0 < shares[0] < (30 if data == "photos" else len(set(texts)))
+    again = cli(f"estimate-noise {data} --json")
     assert "Encoding" not in again.err
     assert json.loads(again.out)["noise_rate"] == pytest.approx(json.loads(out)["noise_rate"], abs=0.005)

@@ -53,6 +53,13 @@ def test_the_baselines_beat_cross_entropy_trained_on(cli, method, data):
     assert robust["test_accuracy"] > plain["test_accuracy"] + 0.05
 
 
+def test_the_labels_that_coteaching_rejects_do_not_pass_for_divergence(cli):
+    save_blobs(rate=0.5)
+    line = f"train d.npz {BARE} --method coteaching --noise-rate 0.55 --stop none --epochs 25 --lr 0.01 --out run"
+    assert cli.json(line)["test_accuracy"] > 0.9
+    assert float(rows_of("run/history.csv")[-1]["loss"]) < 0.5
+
+
 def test_the_baselines_have_their_own_default_stops(cli):
     save_blobs(rate=0.3, width=32)
     assert cli.json(f"train d.npz {BARE} --method coteaching --eps 0.7")["stop_reason"] == "accuracy"

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import xxhash
 
+from noisecli import ranks
 from noisecli.errors import InputError
 from noisecli.features import hub
 from noisecli.features.cache import cache_file, through_cache
@@ -97,7 +98,7 @@ class ImageEncoder:
     def apply(self, dataset: Dataset, context: Context) -> Array:
         hub.check_unchanged(self.name, self.revision)
         sources, device = dataset.column(self.column).values, pick_device(context.options.device)
-        dtype, keys = fast_dtype(device), [_content_key(source) for source in sources]
+        dtype, keys = fast_dtype(device), ranks.shared_map(_content_key, sources)
         reasons: dict[bytes, str] = {}
 
         def encode(missing: Array) -> Iterator[tuple[Array, Array]]:

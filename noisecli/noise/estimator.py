@@ -88,6 +88,7 @@ def _interval(rate: float, highest: float, by_class: Beliefs, scored: Scored) ->
     doubt, unsure = by_class.doubt, max(by_class.doubt, scored.instability)
     sampling = 2 * sqrt((rate * (1 - rate) + doubt / 2 + 1 / scored.groups) / scored.groups)
     low = min(rate, by_class.rate) - DOWN * unsure - DOWN_SQUARED * unsure**2 - sampling
+    low -= scored.evidence.missed_share()
     return max(0.0, low), min(1.0, max(rate, highest) + UP * doubt + sampling)
 
 

@@ -60,6 +60,10 @@ class Evidence:
         found = self.candidates == self.labels
         return torch.cat([found, ~found.any(0, keepdim=True)]).float()
 
+    def missed_share(self) -> float:
+        """About how many rows' true class is no candidate, and so passes for noise: the last place's tail."""
+        return CANDIDATES * float(self.given[-2].mean()) if self.classes > MANY_CLASSES else 0.0
+
     @cached_property
     def pairs(self) -> Tensor:
         """Every two candidates of each row, as a flat index into a table of classes by classes."""

@@ -135,8 +135,8 @@ def _averaged(model: nn.Module) -> list[Tensor]:
 
 def _shared(network: nn.Module, x: Tensor) -> Tensor:
     """Each rank runs its share of the batch and is told the others' logits, so all see one objective."""
-    start, end = (len(x) * rank // ranks.count for rank in (ranks.rank, ranks.rank + 1))
-    own = nn.functional.pad(network(x[start:end]).float(), (0, 0, start, len(x) - end))
+    share = ranks.share_of(len(x))
+    own = nn.functional.pad(network(x[share]).float(), (0, 0, share.start, len(x) - share.stop))
     ranks.add_up([everyone := own.detach().clone()])
     return everyone + (own - own.detach())
 

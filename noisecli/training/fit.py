@@ -84,7 +84,7 @@ def fit(
         epoch = Epoch(
             epoch=len(history) + 1,
             o=o,
-            loss=float(tally.loss.mean()),
+            loss=engine.objective.epoch_loss(tally.loss),
             train_accuracy=float(tally.correct.mean()),
             reservation=float(tally.reservation.mean()) if schedule.o else None,
             validation_accuracy=validate(engine.latest()) if validate and ranks.leads() else None,

@@ -39,6 +39,9 @@ class Plain(nn.Module):
         losses = self.losses(logits[0], labels, rows)
         return losses.mean(), losses
 
+    def epoch_loss(self, losses: Tensor) -> float:
+        return float(losses.mean())
+
 
 class Forward(Plain):
     """Patrini et al. 2017: -log (u T)_y, where T[i, j] is the chance that class i is labelled j."""
@@ -108,3 +111,7 @@ class CoTeaching(Plain):
         places = losses.detach().masked_fill(~offered, torch.inf).argsort(1).argsort(1)
         count = (self.kept_share * offered.sum()).round().clamp_min(1)
         return (losses * (places < count).flip(0)).sum() / count, losses[0]
+
+    def epoch_loss(self, losses: Tensor) -> float:
+        """Of the share that is kept. The better it works, the more the dropped rows' losses grow."""
+        return float(losses.topk(math.ceil(len(losses) * float(self.kept_share)), largest=False).values.mean())
