@@ -94,7 +94,7 @@ def test_a_read_only_folder_is_refused_before_the_work(line):
 def test_too_little_memory_is_explained():
     np.savez("d.npz", x=np.random.default_rng(0).integers(0, 255, (20, 16, 16), np.uint8), y=np.arange(20) % 2)
     limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (6 * 2**30,) * 2)}
-    process = start("train d.npz --model cnn-mnist --image-size 2000 --device cpu --out run", **limited)
+    process = start("train d.npz --model cnn-mnist --image-size 1024 --device cpu --out run", **limited)
     assert "Out of memory. Try" in process.communicate()[1]
     assert process.returncode == 3
     assert not Path("run/run.json").exists()

@@ -32,13 +32,15 @@ def test_labels_with_no_signal_are_not_refitted(cli):
     assert "too little signal" in result["notes"][0]
 
 
-def test_a_collapse_is_recovered_from(cli):
+@pytest.mark.parametrize("seed", range(4))
+def test_a_collapse_is_recovered_from(cli, seed):
+    """With some seeds the first try still bets on a class or two."""
     save_blobs(rate=0.7, rows=2000, classes=10, width=16)
-    line = "train d.npz --o 6 --lr 0.03 --epochs 12 --out run --force"
+    line = f"train d.npz --loss gambler --lr 0.03 --epochs 12 --seed {seed} --out run --force"
     assert "collapsed" in cli.error(line + " --warmup 0", code=3)
     result = cli.json(line)
     assert "starts again" in result["notes"][0]
-    assert (result["o"], rows_of("run/history.csv")[0]["o"]) == (6, "")
+    assert (result["o"], rows_of("run/history.csv")[0]["o"]) == (9.9, "")
     assert result["test_accuracy"] > 0.5
 
 

@@ -10,6 +10,8 @@ from noisecli.hardware import rough_products
 
 # Relative to the features' own scale, tried from the largest down.
 PENALTIES = [10 ** (1.5 - 0.75 * step) for step in range(9)]
+# The error may rise this much before the search ends: loud directions overfit before quiet ones are heard.
+PATIENCE = 1.02
 JUDGING_ROWS, ROUGH_ROWS = 5000, 2000
 # Cleaned labels carry less noise, so they need less holding back.
 CLEANED_PENALTY = 0.3
@@ -49,7 +51,7 @@ class FoldedRidge:
         for penalty in PENALTIES:
             factors = [factor(fold, penalty) for fold in range(len(sizes))[: max(1, JUDGING_ROWS // sizes[0])]]
             error = sum(float((self._predict(*each) - answers[each[0]]).square().sum()) for each in enumerate(factors))
-            if error > least * 1.001:
+            if error > least * PATIENCE:
                 break
             if error < least:
                 least, chosen, self.factors = error, penalty, factors

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from noisecli import ranks
 from noisecli.errors import RunError
@@ -16,7 +16,7 @@ from noisecli.training.stopping import RULES, best_validated
 
 WARMUP_EPOCHS = 5
 LEAST_EPOCH_LIMIT, MOST_EPOCH_LIMIT, STEP_LIMIT = 50, 200, 6000
-COLLAPSED_EPOCHS = 3
+COLLAPSED_EPOCHS, HEAPED_SHARE = 3, 0.4
 # A model is not judged before it has had this many steps.
 FAIR_STEPS = 100
 # A loss this many times that of a uniform guess has diverged, though it is still a number.
@@ -129,15 +129,23 @@ def _collapsed(epoch: Epoch) -> bool:
     return not epoch.warmup and epoch.steps >= FAIR_STEPS and (epoch.reservation or 0) >= COLLAPSED_RESERVATION
 
 
+def _given_up(logits: Tensor, labels: Tensor) -> bool:
+    """On all rows, or on most. A model that bets on a class or two heaps the other rows into one as well."""
+    reservations, classes = logits.softmax(1)[:, -1], logits.shape[1] - 1
+    predicted, labelled = (each.bincount(minlength=classes) / len(each) for each in (logits[:, :-1].argmax(1), labels))
+    heaped = (predicted - labelled).relu().sum() > HEAPED_SHARE
+    return bool((reservations.median() if heaped else reservations.mean()) >= COLLAPSED_RESERVATION)
+
+
 def _fault(last: Epoch, engine: Engine) -> RunError | None:
     classes = engine.plan.classes
     logits = logits_of(engine.result(), engine.batches.sample(CHECKED_ROWS))
     if last.loss > DIVERGED_LOSS * math.log(classes + 1) or not logits.isfinite().all():
         return diverged(f"epoch {last.epoch}", last.loss)
-    if last.o and (_collapsed(last) or logits.softmax(1)[:, -1].mean() >= COLLAPSED_RESERVATION):
+    if last.o and (_collapsed(last) or _given_up(logits, engine.objective.labels.cpu())):
         return CollapseError(
-            f"The model collapsed by epoch {last.epoch}: at o = {last.o:g} it reserves everything and learns "
-            "nothing. Raise that payoff or --warmup, or lower --lr; `noisecli tune-o` finds a payoff that learns."
+            f"The model collapsed by epoch {last.epoch}: at o = {last.o:g} it reserves nearly everything and learns "
+            "next to nothing. Raise --o or --warmup, or lower --lr; `noisecli tune-o` finds a payoff that learns."
         )
     if last.steps >= FAIR_STEPS and len(logits[:, :classes].argmax(1).unique()) == 1:
         return RunError(
