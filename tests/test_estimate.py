@@ -234,3 +234,12 @@ def test_many_classes_that_neighbours_cannot_tell_apart_do_not_read_as_noise(cli
     result = cli.json("estimate-noise d.npz")
     assert result["interval"][0] <= 0.2 <= result["interval"][1]
     assert result["noise_rate"] == pytest.approx(0.2, abs=0.08)
+
+
+def test_probabilities_with_a_separator_after_each_row_read_the_same(cli):
+    truth = np.arange(200) % 2
+    write_rows("labels.csv", {"label": flipped(truth, 0.1)})
+    chances = {"0": 0.9 - 0.8 * truth, "1": 0.1 + 0.8 * truth}
+    files = write_rows("plain.csv", chances), write_rows("trailing.csv", chances | {"": [""] * 200})
+    rates = [cli.json("estimate-noise --labels labels.csv --probs", file)["noise_rate"] for file in files]
+    assert rates[0] == rates[1] == pytest.approx(0.1, abs=0.02)

@@ -28,6 +28,7 @@ def slips(cli, flags):
         "7e-01 1e-01 2e-01\n0 1 0\n0.4 0 0.6\n",
         "cat,deer,dog\n0.7,0.1,0.2\n0,1,0\n0.4,0,0.6\n",
         "\ufeff;dog;cat;deer\r\ndeer;0;0;1\r\ncat;0,2;0,7;0,1\r\n\r\ndog;0,6;0,4;0\r\n",
+        "CAT,Deer,DOG,\n0.7,0.1,0.2,\n0,1,0,\n0.4,0,0.6,\n",
     ],
 )
 def test_a_matrix_is_followed_exactly_however_it_is_saved(cli, content):

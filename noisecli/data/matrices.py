@@ -20,7 +20,8 @@ SUM_SLACK = 0.0101
 
 
 def _codes(names: list[str], classes: tuple[str, ...], case: str | None, where: str) -> Array:
-    codes = match_classes(names, classes, case or "keep", where)
+    has_twins = len({name.casefold() for name in classes}) < len(classes)
+    codes = match_classes(names, classes, case or ("keep" if has_twins else "merge"), where)
     if unknown := [name for name, code in zip(names, codes, strict=True) if not 0 <= code < len(classes)]:
         raise InputError(f"{where} names classes that DATA lacks: {listing(unknown)}. It has {listing(classes)}.")
     return codes
@@ -28,7 +29,7 @@ def _codes(names: list[str], classes: tuple[str, ...], case: str | None, where: 
 
 def _from_table(table: Table, classes: tuple[str, ...], case: str | None, where: str) -> Array:
     """A class that the names leave out keeps its labels."""
-    names = list(table.columns)
+    names = table.real_columns()
     has_row_names = len(names) != len(table)
     columns = names[has_row_names:]
     rows = as_text(table.columns[names[0]]).to_pylist() if has_row_names else columns

@@ -47,7 +47,7 @@ def read_probabilities(given: Any, dataset: Dataset, options: Reading) -> Array:
     table = opened if isinstance(opened, Table) else None
     if table:
         others = {"id", "label", "unnamed: 0", header_key(options.id_column or "id")}
-        names = [name for name in table.columns if name in dataset.classes or header_key(name) not in others]
+        names = [name for name in table.real_columns() if name in dataset.classes or header_key(name) not in others]
         values = np.column_stack([numbers_in(table, name) for name in names] or [np.zeros(len(table))])
         places = _by_name(names, dataset.classes, options.label_case)
         if len(table) == len(dataset) - 1 and places is None:

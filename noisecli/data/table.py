@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noisecli.data.cells import is_text
+from noisecli.data.cells import as_text, is_text
 from noisecli.data.source import Edit
 from noisecli.errors import InputError, listing
 
 LABEL_NAMES = ("label", "class", "target", "category")
+UNNAMED = "Unnamed: "
 # A header may stand this far down, below titles and empty rows.
 TOP_ROWS = 50
 
@@ -45,6 +46,12 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    def real_columns(self) -> list[str]:
+        """Without those that a separator at the end of each line adds, which have no name and nothing in them."""
+        unnamed = [name for name in self.columns if name.startswith(UNNAMED)]
+        spare = {name for name in unnamed if not any(as_text(self.columns[name]).to_pylist())}
+        return [name for name in self.columns if name not in spare]
+
     def find(self, name: str) -> str | None:
         """The column of that name, in any case."""
         if name in self.columns:
@@ -74,7 +81,7 @@ class Table:
 
 
 def column_names(header: Iterable[object], where: str) -> list[str]:
-    names = [str(cell).strip() or f"Unnamed: {index}" for index, cell in enumerate(header)]
+    names = [str(cell).strip() or f"{UNNAMED}{index}" for index, cell in enumerate(header)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{where} has more than one column called {listing(repeated)}. Rename or remove one.")
     return names

@@ -48,10 +48,10 @@ def find_duplicates(loaded: Loaded, dataset: Dataset, keys: Array | None, pairs:
         "across_splits": len(shared),
     }
     sayings = {
-        "copies": "rows are copies or near copies of others",
-        "conflicting": "rows have a copy with a different label",
-        "across_splits": "rows of other splits are copies of rows in this one",
+        "copies": "rows that are copies or near copies of others",
+        "conflicting": "rows that have a copy with a different label",
+        "across_splits": "rows of other splits that are copies of rows in this one",
     }
-    if found := [f"{count:,} {sayings[name]}" for name, count in counts.items() if count]:
-        on(Note(f"Duplicates: {'; '.join(found)}. An audit lists them in copies.csv."))
+    if found := [f"{sayings[name]}: {count:,}" for name, count in counts.items() if count]:
+        on(Note(f"Found {'; '.join(found)}. An audit lists them in copies.csv."))
     return Duplicates(pd.concat([within, *elsewhere]).sort_values("set", kind="stable"), counts)
