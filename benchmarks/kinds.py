@@ -1,5 +1,6 @@
 """Each kind of data with no flags: the accuracy that `train` keeps under noise, and what clean labels read as."""
 
+from itertools import product
 from statistics import mean
 
 import numpy as np
@@ -16,7 +17,15 @@ from noisecli.workflows.loading import load
 
 SETS = ("photos", "adult", "letter", "dry_bean", "banking77", "newsgroups", "cifar10")
 # So few photos make a noisy measure, so each fifth of them is held out in turn.
-PHOTO_FOLDS = 5
+PHOTO_FOLDS, DIGIT_SEEDS = 5, 2
+METHODS = {
+    "default": {},
+    "LAES": {"stop": "aes"},
+    "VES": {"loss": "ce"},
+    "RLL": {"loss": "rll"},
+    "Forward": {"method": "forward"},
+    "Co-teaching": {"method": "coteaching"},
+}
 
 
 def split(bench, name, fold):
@@ -55,6 +64,26 @@ def kept(bench):
         row(name, clean, noisy, noisy / clean, round(epochs))
 
 
+def beside_methods(bench):
+    """The other methods are told the rate, and get the same shifts and averaging."""
+
+    def accuracy(name, rate, kind, method):
+        scores = []
+        for fold in range(PHOTO_FOLDS if name == "photos" else DIGIT_SEEDS):
+            data, test = split(bench, name, fold) if name == "photos" else (name, {})
+            copy = bench.scratch / ("noisy.csv" if name == "photos" else "noisy.npz")
+            noisecli.corrupt(data, rate=rate, kind=kind, seed=fold, out=copy, force=True)
+            options = METHODS[method] | ({} if method == "default" else {"noise_rate": rate})
+            run = noisecli.train(copy, **test, **options, seed=fold, out=bench.scratch / "run", force=True)
+            scores.append(run.test_accuracy)
+        return mean(scores)
+
+    header("data", *METHODS)
+    for name, (rate, kind) in product(("sample:digits", "photos"), ((0.5, "symmetric"), (0.3, "pairflip"))):
+        memo = f"beside-{name.removeprefix('sample:')}-{kind}"
+        row(f"{name}, {kind} {rate}", *(bench.once(f"{memo}-{m}", accuracy, name, rate, kind, m) for m in METHODS))
+
+
 def as_published(bench):
     header("data", "rows", "read", "interval")
     for name in SETS:
@@ -82,4 +111,4 @@ def peoples(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [kept, as_published, peoples])
+    Bench(__doc__, [kept, beside_methods, as_published, peoples])

@@ -36,7 +36,7 @@ POSTER = {
 }
 LOSSES = ("ce", "mae", "mse", "rll")
 LSTM = {"nll": 58.7, "gambler": 60.9, "ves": 59.6, "aes": 65.3}
-CIFAR_RATES, CIFAR_EPOCHS = (0.2, 0.5, 0.8), 100
+CIFAR_RATES, CIFAR_EPOCHS = (0.2, 0.5, 0.8), 50
 CIFAR = {
     "nll": (58.1, 35.4, 15.1),
     "coteaching": (71.0, 65.2, 25.0),
