@@ -243,3 +243,10 @@ def test_probabilities_with_a_separator_after_each_row_read_the_same(cli):
     files = write_rows("plain.csv", chances), write_rows("trailing.csv", chances | {"": [""] * 200})
     rates = [cli.json("estimate-noise --labels labels.csv --probs", file)["noise_rate"] for file in files]
     assert rates[0] == rates[1] == pytest.approx(0.1, abs=0.02)
+
+
+@pytest.mark.parametrize("rate", [0, 0.2])
+def test_a_true_class_far_down_a_long_list_does_not_read_as_noise(cli, rate):
+    x, y = blobs(rows=9000, classes=300, width=300, gap=6)
+    np.savez("d.npz", x=x, y=flipped(y, rate))
+    assert cli.json("estimate-noise d.npz")["noise_rate"] == pytest.approx(rate, abs=0.05)

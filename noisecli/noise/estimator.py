@@ -9,7 +9,7 @@ from torch import Tensor
 
 from noisecli.noise.evidence import Evidence, Scored
 from noisecli.noise.fitting import BY_CLASS, BY_ROW, LIKE_PEOPLE, fit_latent
-from noisecli.noise.latent import Beliefs, believe
+from noisecli.noise.latent import TINY, Beliefs, believe
 from noisecli.records import UNLABELLED, Array
 
 # The score of a row's own label must be above 0 by this much, and by this many standard errors. Shuffled labels
@@ -66,6 +66,8 @@ def find_noise(scored: Scored) -> Findings:
         getattr(by_class, name).lerp(getattr(by_row, name).lerp(getattr(like_people, name), PEOPLE_WEIGHT), weight)
         for name in ("wrong", "posterior")
     )
+    kept = (evidence.most_wrong() / wrong.clamp_min(TINY)).clamp_max(1)
+    wrong, posterior = wrong * kept, posterior * kept + evidence.given * (1 - kept)
     chances = np.maximum(wrong.cpu().numpy(), scored.stranger_chances)
     other_chances, places = (posterior * (1 - evidence.given))[:-1].max(0)
     strangers, rate = scored.stranger_chances > 0, float(chances.mean())
@@ -88,7 +90,6 @@ def _interval(rate: float, highest: float, by_class: Beliefs, scored: Scored) ->
     doubt, unsure = by_class.doubt, max(by_class.doubt, scored.instability)
     sampling = 2 * sqrt((rate * (1 - rate) + doubt / 2 + 1 / scored.groups) / scored.groups)
     low = min(rate, by_class.rate) - DOWN * unsure - DOWN_SQUARED * unsure**2 - sampling
-    low -= scored.evidence.missed_share()
     return max(0.0, low), min(1.0, max(rate, highest) + UP * doubt + sampling)
 
 

@@ -19,11 +19,13 @@ class Evidence:
 
     `candidates` is (places, rows), likeliest first. `scores` is (scorers, places + 1, rows), where the
     last place holds the mean score of the other classes. No row's own label bears on either.
+    `depths` count the classes that are likelier than each row's label.
     """
 
     scores: Tensor
     candidates: Tensor
     labels: Tensor
+    depths: Tensor
     classes: int
 
     @classmethod
@@ -37,22 +39,21 @@ class Evidence:
         candidates = blend.topk(places)[1]
         tops = torch.stack([part.gather(1, candidates).T for part in parts])
         others = (torch.stack([part.sum(1) for part in parts]) - tops.sum(1)) / max(1, classes - places)
-        return cls(torch.cat([tops, others[:, None]], 1), candidates.T.contiguous(), labels, classes)
+        depths = blend.gt_(blend.gather(1, labels[:, None])).sum(1).long()
+        return cls(torch.cat([tops, others[:, None]], 1), candidates.T.contiguous(), labels, depths, classes)
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
-        fields = (
-            torch.cat([getattr(block, name) for block in blocks], -1) for name in ("scores", "candidates", "labels")
-        )
-        scores, candidates, labels = fields
-        return cls(scores, candidates, labels, blocks[0].classes)
+        names = ("scores", "candidates", "labels", "depths")
+        joined = {name: torch.cat([getattr(block, name) for block in blocks], -1) for name in names}
+        return cls(**joined, classes=blocks[0].classes)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Tensor | slice) -> Self:
         scores, candidates = (values[..., rows].contiguous() for values in (self.scores, self.candidates))
-        return replace(self, scores=scores, candidates=candidates, labels=self.labels[rows])
+        return replace(self, scores=scores, candidates=candidates, labels=self.labels[rows], depths=self.depths[rows])
 
     @cached_property
     def given(self) -> Tensor:
@@ -60,9 +61,20 @@ class Evidence:
         found = self.candidates == self.labels
         return torch.cat([found, ~found.any(0, keepdim=True)]).float()
 
-    def missed_share(self) -> float:
-        """About how many rows' true class is no candidate, and so passes for noise: the last place's tail."""
-        return CANDIDATES * float(self.given[-2].mean()) if self.classes > MANY_CLASSES else 0.0
+    def most_wrong(self) -> Tensor:
+        """A cap on each row's chance of being wrong. Among many classes the true one is often no candidate.
+
+        Slips land at every depth alike, and true classes near the top. So at each depth past the candidates,
+        what stands above the level of the lower half is right.
+        """
+        if self.classes <= MANY_CLASSES:
+            return torch.ones_like(self.given[-1])
+        counts, half = self.depths.bincount(minlength=self.classes).float(), self.classes // 2
+        level = (counts[half:].sum() + 1) / (self.classes - half)
+        octaves = torch.arange(self.classes, device=counts.device).clamp_min(1).log2().long()
+        expected = level * octaves.bincount()
+        caps = ((expected + expected.sqrt()) / octaves.bincount(counts).clamp_min(1)).clamp_max(1)
+        return torch.where(self.depths < CANDIDATES, 1, caps[octaves[self.depths]]).float()
 
     @cached_property
     def pairs(self) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from noisecli.hardware import keep_freed_memory
 from noisecli.noise import views
 from noisecli.noise.evidence import Evidence, Scored, spread
 from noisecli.noise.fitting import BY_CLASS, fit_latent
@@ -138,6 +139,8 @@ def score_rows(
     count = max(1, min(count, (codes.max() + 1) // FOLDS))
     block_of = (np.random.default_rng([seed, *b"blocks"]).permutation(codes.max() + 1) % count)[codes]
     second_round = len(x) // count * classes <= SECOND_ROUND_CELLS
+    if count == 1:  # over many blocks it would raise the peak
+        keep_freed_memory()
     members, blocks = [np.flatnonzero(block_of == block) for block in range(count)], []
     for rows in members:
         part = x[rows] if count > 1 else np.require(x, requirements="W")
