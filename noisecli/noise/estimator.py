@@ -9,7 +9,7 @@ from torch import Tensor
 
 from noisecli.noise.evidence import Evidence, Scored
 from noisecli.noise.fitting import BY_CLASS, BY_ROW, LIKE_PEOPLE, fit_latent
-from noisecli.noise.latent import TINY, Beliefs, believe
+from noisecli.noise.latent import TINY, Beliefs, Latent, believe
 from noisecli.records import UNLABELLED, Array
 
 # The score of a row's own label must be above 0 by this much, and by this many standard errors. Shuffled labels
@@ -66,7 +66,8 @@ def find_noise(scored: Scored) -> Findings:
         getattr(by_class, name).lerp(getattr(by_row, name).lerp(getattr(like_people, name), PEOPLE_WEIGHT), weight)
         for name in ("wrong", "posterior")
     )
-    kept = (evidence.most_wrong() / wrong.clamp_min(TINY)).clamp_max(1)
+    most_wrong = torch.maximum(evidence.most_wrong(), _on_busy_routes(evidence, posterior, model))
+    kept = (most_wrong / wrong.clamp_min(TINY)).clamp_max(1)
     wrong, posterior = wrong * kept, posterior * kept + evidence.given * (1 - kept)
     chances = np.maximum(wrong.cpu().numpy(), scored.stranger_chances)
     other_chances, places = (posterior * (1 - evidence.given))[:-1].max(0)
@@ -84,6 +85,12 @@ def find_noise(scored: Scored) -> Findings:
         counts=_counts(evidence, posterior),
         loss=float(-by_row.likelihood.log().mean()),
     )
+
+
+def _on_busy_routes(evidence: Evidence, posterior: Tensor, model: Latent) -> Tensor:
+    """Each row's chance of a slip that its route's excess explains. Those do not land at every depth alike."""
+    excess = 1 - (-model.routes[evidence.candidates, evidence.labels].relu()).exp()
+    return (posterior[:-1] * excess).sum(0)
 
 
 def _interval(rate: float, highest: float, by_class: Beliefs, scored: Scored) -> tuple[float, float]:
