@@ -36,6 +36,7 @@ POSTER = {
 }
 LOSSES = ("ce", "mae", "mse", "rll")
 LSTM = {"nll": 58.7, "gambler": 60.9, "ves": 59.6, "aes": 65.3}
+LSTM_WARMUP = 2
 CIFAR_RATES, CIFAR_EPOCHS = (0.2, 0.5, 0.8), 50
 CIFAR = {
     "nll": (58.1, 35.4, 15.1),
@@ -119,14 +120,15 @@ def poster_mnist(bench):
     poster_rows(bench, "mnist")
 
 
-def read_imdb(bench, name):
-    return run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt")
+def read_imdb(bench, name, **changes):
+    return run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt", **changes)
 
 
 def lstm(bench):
-    header("imdb, r = 0.2", "ours (epochs) / the paper's")
+    header("imdb, r = 0.2", "ours (epochs) / the paper's", "after a warm-up")
     for name, figure in LSTM.items():
-        row(name, cell(read_imdb(bench, name), figure))
+        warmed = "" if name == "nll" else cell(read_imdb(bench, name, warmup=LSTM_WARMUP))
+        row(name, cell(read_imdb(bench, name), figure), warmed)
 
 
 def cifar(bench):
@@ -134,6 +136,13 @@ def cifar(bench):
     for name, figures in CIFAR.items():
         runs = (method(bench, name, rate, "symmetric", "cifar10") for rate in CIFAR_RATES)
         row(name, *map(cell, runs, figures))
+
+
+def cifar_subset(bench):
+    """What a CPU can show: that the two networks learn."""
+    header("3,000 rows of CIFAR-10, r = 0.2", "ours (epochs)")
+    for config in ("cifar10-nll", "cifar10-laes", "cifar10-resnet18-aes"):
+        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=3000, epochs=8)))
 
 
 def whole_resnet(bench, rate):
@@ -150,4 +159,4 @@ def resnet(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar, resnet])
+    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar_subset, cifar, resnet])
