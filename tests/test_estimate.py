@@ -33,6 +33,14 @@ def test_the_rate_rows_and_routes_of_known_noise_are_found(cli, rate, pair, clas
     assert result["plateau"]["noise_rate"] == pytest.approx(0.2 if pair else rate, abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_one_wrong_label_is_found_among_fewer_rows_than_columns(seed):
+    labels, random = np.arange(40) % 2, np.random.default_rng(seed)
+    x = random.normal(size=(40, 384)) + random.normal(size=(2, 384))[labels]
+    labels[0] = 1
+    assert noisecli.audit(x, labels=labels, seed=seed).table["suspect"].tolist() == [True] + [False] * 39
+
+
 def test_chances_are_calibrated():
     x, y = blobs(3000, 5, gap=4)
     noisy = flipped(y, 0.3)

@@ -43,6 +43,12 @@ class FoldedRidge:
         gram, self.moment = torch.stack(grams).sum(0), torch.stack(self.moments).sum(0)
         scale = gram.trace().clamp_min(1e-12)
         metric = metric * (scale / metric.trace())
+        # Each model centres on its own rows. On the mean of all rows, a close fit would have to make a fold's
+        # predictions add up to that fold's labels.
+        self.centres = [-part.sum(0) / max(1, len(features) - len(part)) for part in self.parts]
+        self.totals = [answer.sum(0) for answer in answers]
+        for own, centre, size in zip(grams, self.centres, sizes, strict=True):
+            own.addr_(centre, centre, alpha=len(features) - size)
 
         def factor(fold: int, penalty: float) -> Tensor:
             return _factor((gram - grams[fold]).add_(metric, alpha=penalty))
@@ -58,8 +64,16 @@ class FoldedRidge:
         self.factors += [factor(fold, chosen) for fold in range(len(self.factors), len(sizes))]
         self.whole = _factor(gram + CLEANED_PENALTY * chosen * metric)
 
-    def _predict(self, fold: int, lower: Tensor) -> Tensor:
-        return self.parts[fold] @ torch.cholesky_solve(self.moment - self.moments[fold], lower)
+    def _moment_without(self, fold: int, *others: int) -> Tensor:
+        """For a fold's model, with its labels and those of any other folds hidden."""
+        moment = self.moment.clone()
+        for hidden in (fold, *others):
+            moment.sub_(self.moments[hidden]).addr_(self.centres[fold], self.totals[hidden])
+        return moment
+
+    def _predict(self, fold: int, lower: Tensor, moment: Tensor | None = None) -> Tensor:
+        weights = torch.cholesky_solve(self._moment_without(fold) if moment is None else moment, lower)
+        return (self.parts[fold] @ weights).sub_(self.centres[fold] @ weights)
 
     def scores(self) -> Tensor:
         """Each row's prediction by the other folds' labels."""
@@ -68,11 +82,10 @@ class FoldedRidge:
     def scores_without_each_fold(self) -> Tensor:
         """(rows, folds, classes): the same, with one more fold's labels hidden."""
         count, blocks = len(self.parts), []
-        for fold, (part, lower) in enumerate(zip(self.parts, self.factors, strict=True)):
-            seen = self.moment - self.moments[fold]
-            hidden = [(seen - other) * ((count - 1) / (count - 2)) for other in self.moments]
-            hidden[fold] = seen
-            blocks.append(part @ torch.cholesky_solve(torch.cat(hidden, 1), lower))
+        for fold, lower in enumerate(self.factors):
+            hidden = [self._moment_without(fold, other) * ((count - 1) / (count - 2)) for other in range(count)]
+            hidden[fold] = self._moment_without(fold)
+            blocks.append(self._predict(fold, lower, torch.cat(hidden, 1)))
         return torch.cat(blocks).unflatten(1, (count, -1))
 
     def refitted_scores(self, targets: Tensor) -> Tensor:
