@@ -11,6 +11,8 @@ from noisecli.noise.theorem import plateau_loss
 
 CONFIGS = Path(__file__).parents[1] / "sample_configs" / "papers"
 EPOCHS = 30
+# The rows of the parts named "subset", which suit a CPU.
+MNIST_SUBSET, IMDB_SUBSET, CIFAR_SUBSET = 10_000, 5000, 3000
 SETTINGS = [(0.5, "symmetric"), (0.8, "symmetric"), (0.45, "pairflip")]
 # As published, in per cent, for each of SETTINGS.
 METHODS = {
@@ -36,7 +38,7 @@ POSTER = {
 }
 LOSSES = ("ce", "mae", "mse", "rll")
 LSTM = {"nll": 58.7, "gambler": 60.9, "ves": 59.6, "aes": 65.3}
-LSTM_WARMUP = 2
+LSTM_WARMUP = 3
 CIFAR_RATES, CIFAR_EPOCHS = (0.2, 0.5, 0.8), 50
 CIFAR = {
     "nll": (58.1, 35.4, 15.1),
@@ -76,25 +78,29 @@ def first_epoch(whole, stops):
     return whole
 
 
-def method(bench, name, rate, kind, data="mnist"):
+def method(bench, name, rate, kind, data="mnist", **changes):
     if name == "upper-bound":
         return run(bench, "mnist-upper-bound", data, sample=round(60_000 * (1 - rate)))
     if name.endswith("-es"):
-        whole = method(bench, name.removesuffix("-es"), rate, kind, data)
+        whole = method(bench, name.removesuffix("-es"), rate, kind, data, **changes)
         return first_epoch(whole, lambda fitted, _: fitted >= 1 - rate)
     if data == "cifar10":
         return run(bench, f"cifar10-{name}", data, corrupt=rate, epochs=CIFAR_EPOCHS)
     has_own = kind == "pairflip" and name in ("gambler", "laes")
-    return run(bench, f"mnist-{'pair-' * has_own}{name}", "mnist", corrupt=rate, kind=kind)
+    return run(bench, f"mnist-{'pair-' * has_own}{name}", "mnist", corrupt=rate, kind=kind, **changes)
 
 
-def methods(bench):
+def methods(bench, names=METHODS, **changes):
     header("MNIST: ours (epochs) / the paper's", *(f"{kind} {rate}" for rate, kind in SETTINGS))
-    for name, figures in METHODS.items():
-        row(name, *(cell(method(bench, name, *pair), figure) for pair, figure in zip(SETTINGS, figures, strict=True)))
+    for name in names:
+        row(name, *map(cell, (method(bench, name, *pair, **changes) for pair in SETTINGS), METHODS[name]))
 
 
-def poster_rows(bench, data):
+def methods_subset(bench):
+    methods(bench, [name for name in METHODS if name.startswith(("nll", "coteaching"))], sample=MNIST_SUBSET)
+
+
+def poster_rows(bench, data, **changes):
     # The poster does not give its class-conditional matrices.
     by_class = {"corrupt": 0.4, "kind": "pairflip"}
     if data == "mnist":
@@ -105,8 +111,8 @@ def poster_rows(bench, data):
     noises = {"symmetric": {"corrupt": 0.3 if data == "imdb" else 0.6}, "by class": by_class}
     for (name, noise), figures in zip(noises.items(), POSTER[data], strict=True):
         configs = [f"poster-{'mnist' if data == 'mnist' else 'text'}-{loss}" for loss in LOSSES]
-        cells = [cell(run(bench, config, data, **noise), each) for config, each in zip(configs, figures, strict=True)]
-        row(f"{data}, {name} {noise['corrupt']}", *cells)
+        runs = (run(bench, config, data, **noise, **changes) for config in configs)
+        row(f"{data}, {name} {noise['corrupt']}", *map(cell, runs, figures))
 
 
 def poster_text(bench):
@@ -115,20 +121,28 @@ def poster_text(bench):
         poster_rows(bench, data)
 
 
-def poster_mnist(bench):
+def poster_mnist(bench, **changes):
     header("ours (epochs) / the poster's", *LOSSES)
-    poster_rows(bench, "mnist")
+    poster_rows(bench, "mnist", **changes)
+
+
+def poster_mnist_subset(bench):
+    poster_mnist(bench, sample=MNIST_SUBSET)
 
 
 def read_imdb(bench, name, **changes):
     return run(bench, f"imdb-{name}", "imdb", glove=bench.data / "glove" / "glove.100d.txt", **changes)
 
 
-def lstm(bench):
+def lstm(bench, **changes):
     header("imdb, r = 0.2", "ours (epochs) / the paper's", "after a warm-up")
     for name, figure in LSTM.items():
-        warmed = "" if name == "nll" else cell(read_imdb(bench, name, warmup=LSTM_WARMUP))
-        row(name, cell(read_imdb(bench, name), figure), warmed)
+        warmed = "" if name == "nll" else cell(read_imdb(bench, name, warmup=LSTM_WARMUP, **changes))
+        row(name, cell(read_imdb(bench, name, **changes), figure), warmed)
+
+
+def lstm_subset(bench):
+    lstm(bench, sample=IMDB_SUBSET, epochs=15)
 
 
 def cifar(bench):
@@ -139,10 +153,9 @@ def cifar(bench):
 
 
 def cifar_subset(bench):
-    """What a CPU can show: that the two networks learn."""
-    header("3,000 rows of CIFAR-10, r = 0.2", "ours (epochs)")
+    header("CIFAR-10, r = 0.2", "ours (epochs)")
     for config in ("cifar10-nll", "cifar10-laes", "cifar10-resnet18-aes"):
-        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=3000, epochs=8)))
+        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=CIFAR_SUBSET, epochs=8)))
 
 
 def whole_resnet(bench, rate):
@@ -159,4 +172,5 @@ def resnet(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [methods, poster_text, poster_mnist, lstm, cifar_subset, cifar, resnet])
+    subsets = [methods_subset, poster_mnist_subset, lstm_subset, cifar_subset]
+    Bench(__doc__, [*subsets, poster_text, methods, poster_mnist, lstm, cifar, resnet])
