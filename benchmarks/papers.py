@@ -2,17 +2,21 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from common import Bench, header, row
 
 import noisecli
 from noisecli.cli.flags import read_config
+from noisecli.config import Reading
 from noisecli.noise.theorem import plateau_loss
+from noisecli.records import ignore
+from noisecli.workflows.loading import load
 
 CONFIGS = Path(__file__).parents[1] / "sample_configs" / "papers"
 EPOCHS = 30
 # The rows of the parts named "subset", which suit a CPU.
-MNIST_SUBSET, IMDB_SUBSET, CIFAR_SUBSET = 10_000, 5000, 3000
+MNIST_SUBSET, IMDB_SUBSET, CIFAR_SUBSET = 10_000, 5000, 2000
 SETTINGS = [(0.5, "symmetric"), (0.8, "symmetric"), (0.45, "pairflip")]
 # As published, in per cent, for each of SETTINGS.
 METHODS = {
@@ -153,9 +157,14 @@ def cifar(bench):
 
 
 def cifar_subset(bench):
-    header("CIFAR-10, r = 0.2", "ours (epochs)")
-    for config in ("cifar10-nll", "cifar10-laes", "cifar10-resnet18-aes"):
-        row(config, cell(run(bench, config, "cifar10", corrupt=0.2, sample=CIFAR_SUBSET, epochs=8)))
+    """The test rows are cut too, since scoring all of them would take longer than the training."""
+    test = load(bench.data / "cifar10", Reading(), ignore).source.splits["test"]
+    few = bench.scratch / "test.npz"
+    np.savez(few, x=test.columns[0].values[:500], y=test.spell(test.labels)[:500].astype(str))
+    header("CIFAR-10, r = 0.2, LAES", "ours (epochs)")
+    for model in ("cnn-cifar", "resnet18"):
+        changes = {"model": model, "corrupt": 0.2, "sample": CIFAR_SUBSET, "warmup": 3, "epochs": 5, "test": few}
+        row(model, cell(run(bench, "cifar10-laes", "cifar10", **changes)))
 
 
 def whole_resnet(bench, rate):

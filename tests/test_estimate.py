@@ -78,11 +78,9 @@ def test_clean_imbalanced_data_has_next_to_no_suspects(gap):
 
 @pytest.mark.parametrize(("classes", "gap"), [(2, 1.5), (4, 2)])
 def test_overlapping_classes_are_not_called_noise(classes, gap):
-    x, y = blobs(800, classes, 4, gap)
-    result = noisecli.audit(x, labels=y)
-    assert result.interval[0] < 0.01
-    assert result.interval[1] > 0.05
-    assert (result.table["error_probability"] > 0.9).mean() < 0.01
+    results = [noisecli.audit(x, labels=y) for x, y in (blobs(800, classes, 4, gap, seed) for seed in range(3))]
+    assert all(result.interval[0] < 0.01 and result.interval[1] > 0.05 for result in results)
+    assert np.mean([result.table["error_probability"] > 0.9 for result in results]) < 0.01
 
 
 def test_rows_of_no_class_are_marked_and_never_relabelled(cli):
