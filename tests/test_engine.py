@@ -155,3 +155,10 @@ def test_the_estimate_matches_the_processors_on_cuda(cli):
 def test_training_withstands_noise_on_cuda(cli):
     save_blobs(rate=0.4)
     assert cli.json("train d.npz --eps 0.6 --device cuda")["test_accuracy"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("shape", "lr", "expected"), [((99, 28, 28, 1), None, 3e-4), ((99, 28, 28, 1), 0.01, 0.01), ((99, 8), None, 1e-3)]
+)
+def test_mae_takes_gentler_steps_on_images_unless_told(shape, lr, expected):
+    assert make_plan(Learning(lr=lr), shape, 10, "mae").lr == pytest.approx(expected)

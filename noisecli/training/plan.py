@@ -7,7 +7,8 @@ from noisecli.config import Learning
 from noisecli.records import SMALL_SIDE
 
 LEARNING_RATES = {"adam": 1e-3, "sgd": 1e-2}
-FINE_TUNING_SHARE = 0.3
+# Full steps wipe out pretrained weights, and can push a deep network to one class, where MAE has no gradient left.
+GENTLE_SHARE = 0.3
 SMALL_ROWS = 2000
 # With fewer rows than this and more features than that, hidden units have more to memorise than to learn.
 LINEAR_ROWS, LINEAR_FEATURES = 1000, 64
@@ -48,12 +49,13 @@ def make_plan(
     # A head can memorise in proportion to features over rows, and noise of that variance holds it back.
     jitter = min(MOST_JITTER, sqrt(features) * min(0.1, 5 / sqrt(rows)))
     fine_tuned = model == "resnet18" and max(shape[1:3]) > SMALL_SIDE
+    gentle = fine_tuned or (loss == "mae" and len(shape) == 4)
     return Plan(
         model=model,
         loss=loss,
         classes=classes,
         optimizer=options.optimizer,
-        lr=options.lr or LEARNING_RATES[options.optimizer] * (FINE_TUNING_SHARE if fine_tuned else 1),
+        lr=options.lr or LEARNING_RATES[options.optimizer] * (GENTLE_SHARE if gentle else 1),
         batch_size=options.batch_size or (32 if rows < SMALL_ROWS else 128),
         augment=options.augment,
         jitter=jitter if len(shape) == 2 and model != "lstm" else 0.0,

@@ -7,7 +7,7 @@ loss: mae
 stop: none
 epochs: 100
 optimizer: adam
-lr: 1e-3
+lr: 3e-4  # the poster gives none; at 1e-3 MAE can stick on one class
 batch-size: 128
 augment: false
 average: false
