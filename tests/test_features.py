@@ -82,6 +82,13 @@ def test_a_missing_model_says_how_to_go_on():
     assert "--encoder none" in ended.stderr
 
 
+def test_a_download_works_with_timeouts_of_decades():
+    decades = dict.fromkeys(("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"), "1500000000")
+    script = "from noisecli.features import hub; print(hub.fetch('timm/resnet18.a1_in1k', 'config.json').read_text())"
+    empty = os.environ | decades | {"HF_HUB_CACHE": "no-models"}
+    assert "resnet18" in subprocess.check_output([sys.executable, "-c", script], env=empty, text=True)
+
+
 def test_only_new_content_or_settings_are_encoded_again():
     def encoded(**options):
         events = []

@@ -10,13 +10,18 @@ import xxhash
 from noisecli.errors import InputError, NoiseError
 
 WEIGHTS = "model.safetensors"
+# People behind a slow mirror set the hub's timeouts to decades, and a socket's wait overflows past 24 days.
+LONGEST_WAIT_SECONDS = 86_400
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Hub clients and model libraries fail in many ways, which all have the same remedies."""
+    from huggingface_hub import constants
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
+    for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, timeout, min(getattr(constants, timeout), LONGEST_WAIT_SECONDS))
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
