@@ -14,16 +14,20 @@ Value = TypeVar("Value")
 PATIENCE = timedelta(hours=6)
 
 rank, count = 0, 1
+# A group's threads stop only once nothing holds it, and parts of torch hold the default group for good. A thread that
+# is still freeing a tensor when Python shuts down aborts the process, so messages go through a group of our own.
+_group: Any = None
 
 
 def join() -> None:
     """For the command line alone: a script that calls the Python API may have its own use for its ranks."""
-    global rank, count
+    global rank, count, _group
     if "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1:
         import torch
 
         backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
         torch.distributed.init_process_group(backend, timeout=PATIENCE)
+        _group = torch.distributed.new_group(timeout=PATIENCE)
         rank, count = torch.distributed.get_rank(), torch.distributed.get_world_size()
 
 
@@ -41,13 +45,13 @@ def wait_for_all() -> None:
 
 def disband() -> None:
     """The work that can be shared is done. The leader goes on alone, and the others end."""
-    global count
+    global count, _group
     if count > 1:
         import torch
 
         wait_for_all()
         torch.distributed.destroy_process_group()
-        count = 1
+        count, _group = 1, None
         if not leads():
             raise SystemExit(0)
 
@@ -57,7 +61,7 @@ def from_leader(value: Value) -> Value:
     if count > 1:
         import torch
 
-        torch.distributed.broadcast_object_list(box, 0, device=torch.device("cpu"))
+        torch.distributed.broadcast_object_list(box, 0, _group, device=torch.device("cpu"))
     return box[0]
 
 
@@ -67,7 +71,7 @@ def shared_map(function: Callable[[Any], Value], items: Any) -> list[Value]:
     if count > 1:
         import torch
 
-        torch.distributed.all_gather_object(parts, parts[0])
+        torch.distributed.all_gather_object(parts, parts[0], _group)
     return [value for part in parts for value in part]
 
 
@@ -81,6 +85,6 @@ def add_up(tensors: Sequence["Tensor"]) -> None:
         import torch
 
         flat = torch.cat([tensor.flatten() for tensor in tensors])
-        torch.distributed.all_reduce(flat)
+        torch.distributed.all_reduce(flat, group=_group)
         for tensor, total in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
             tensor.copy_(total.view(tensor.shape))

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -21,15 +22,15 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2",
 TIMED = ("seconds", "rows_per_second")
 
 
-def start(line, launcher=(), **settings):
-    command = [*launcher, *NOISECLI[bool(launcher) :], *line.split()]
+def start(line, program=NOISECLI, **settings):
+    command = [*program, *line.split()]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **settings)
 
 
-def two_ranks(line):
+def two_ranks(line, entry=NOISECLI[1:]):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    return start(line, [*TORCHRUN, f"--master-port={port}"], env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    return start(line, [*TORCHRUN, f"--master-port={port}", *entry], env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
 
 
 def wait_for(path, process):
@@ -85,7 +86,7 @@ def test_a_read_only_folder_is_refused_before_the_work(line):
     Path("locked").mkdir(0o555)
     # Root writes anywhere, unless it gives that up.
     as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
-    process = start(line, [*as_a_user, sys.executable])
+    process = start(line, [*as_a_user, *NOISECLI])
     message = process.communicate()[1]
     assert message.startswith("Error") and "locked is read-only" in message
     assert process.returncode == 2
@@ -124,6 +125,32 @@ def test_two_ranks_train_as_one_does(cli):
         assert losses[1] == pytest.approx(losses[0], abs=0.005)
     first, second = (load_file(f"{run}/weights.safetensors")["1.weight"].ravel() for run in ("one", "two"))
     assert np.corrcoef(first, second)[0, 1] > 0.999
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the names of threads from /proc")
+def test_ranks_stop_their_threads_before_python_ends():
+    # A thread that lives on may free a tensor during shutdown, which aborts the process, but only now and then.
+    script = """
+        import atexit
+        from pathlib import Path
+        from noisecli import ranks
+
+        def workers():
+            return sum("runloop" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
+
+        ranks.join()
+        import torch.distributed.nn  # as the encoders do
+
+        ranks.wait_for_all()
+        before = workers()
+        atexit.register(lambda: Path(f"stopped-{ranks.rank}").write_text(str(before - workers())))
+        ranks.disband()
+    """
+    Path("script.py").write_text(textwrap.dedent(script))
+    process = two_ranks("", ["script.py"])
+    err = process.communicate()[1]
+    assert process.returncode == 0, err
+    assert all(int(Path(f"stopped-{rank}").read_text()) > 0 for rank in range(2))
 
 
 def test_a_rank_that_dies_ends_the_job(cli):
