@@ -6,6 +6,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -21,6 +22,7 @@ SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "empty rows of other widths": CLEAN + ",\n  \n,,,,\n",
     "title": "Measurements, by class\n\n" + CLEAN,
     "padded title": "Measurements,,\n,,\n" + CLEAN,
     "header case and spaces": CLEAN.replace("size,colour,label", " Size,COLOUR , Label "),
@@ -33,6 +35,21 @@ SAVED = {
 def test_a_saved_file_reads_as_the_clean_one(way):
     assert read(write("clean.csv", CLEAN)).column("size").values.tolist() == [1.5, 2.25, 30, 4.125]
     assert contents(read(write("saved.csv", SAVED[way]))) == contents(read("clean.csv"))
+
+
+def test_arrows_threads_are_lent_no_python_object(monkeypatch):
+    # Freeing one during shutdown aborts the process, but only now and then.
+    lent, read_csv = [], pyarrow.csv.read_csv
+
+    def spy(rows, reading, parsing, converting):
+        over_python_bytes = not rows.is_mutable
+        lent.append(over_python_bytes or (reading.use_threads and parsing.invalid_row_handler))
+        return read_csv(rows, reading, parsing, converting)
+
+    monkeypatch.setattr(pyarrow.csv, "read_csv", spy)
+    assert len(read(write("d.csv", SAVED["empty rows of other widths"])).labels) == 4
+    assert lent
+    assert not any(lent)
 
 
 def test_other_encodings_must_be_named(cli):

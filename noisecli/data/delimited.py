@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -131,23 +131,37 @@ def _find_layout(top: Dialect, options: Reading) -> tuple[str, Record]:
     return max(layouts, key=lambda layout: layout[0])[1:]
 
 
+def _read_with_arrow(dialect: Dialect, start: int, names: list[str]) -> pa.Table:
+    """Arrow's threads get no Python object: one that frees it while Python shuts down aborts the process."""
+    rows = pa.allocate_buffer(len(dialect.content) - start)
+    pa.FixedSizeBufferWriter(rows).write(memoryview(dialect.content)[start:])
+
+    def read(on_uneven_row: Callable[[Any], str] | None) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            rows,
+            pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=not on_uneven_row),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char='"' if dialect.quoted else False,
+                newlines_in_values=True,
+                invalid_row_handler=on_uneven_row,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+
+    try:
+        return read(None)
+    except pa.ArrowInvalid:
+        return read(lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip")
+
+
 def _parse(dialect: Dialect, header: Record, start: int, names: list[str]) -> dict[str, pa.Array]:
     """The rows from byte `start` on."""
     content = dialect.content
     if not re.compile(rb"\S").search(content, start):
         return {}
     try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(content)[start:],
-            pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char='"' if dialect.quoted else False,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(dialect.delimiter + ' \t"') else "skip",
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
+        table = _read_with_arrow(dialect, start, names)
     except pa.ArrowInvalid:
         dialect.check(header)
         raise InputError(f"{dialect.name} has a row over the limit of {MAX_ROW_BYTES >> 20} MiB.") from None
